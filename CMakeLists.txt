@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(hone VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+option(HONE_WERROR "Treat compiler warnings as errors" OFF)
+option(HONE_TESTS "Build the tests" OFF)
+
+# hone spends its time in compilers and on the GPU, so the default build favours a short first compile.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${HONE_WERROR}>:-Werror>)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Components.cmake)
+
+add_subdirectory(src)
+if(HONE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+# hone_component(NAME [PUBLIC libs...] [PRIVATE libs...]) makes the sources under src/NAME the library hone_NAME.
+# Each is also linked on its own against just what it lists, so a call into any other folder fails the build.
+function(hone_component name)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(hone_${name} STATIC ${sources})
+  target_include_directories(hone_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src PRIVATE ${PROJECT_BINARY_DIR}/generated)
+  target_link_libraries(hone_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+
+  add_executable(layer_${name} $<TARGET_OBJECTS:hone_${name}> ${PROJECT_BINARY_DIR}/generated/empty_main.cpp)
+  target_link_libraries(layer_${name} PRIVATE ${ARG_PUBLIC} ${ARG_PRIVATE})
+  set_target_properties(layer_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
+endfunction()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty_main.cpp CONTENT "int main() {}\n")
+
+# hone_embed(FILE) turns a text file under src/ into a string literal: #include "FILE.inc".
+function(hone_embed file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${file})
+  file(READ ${PROJECT_SOURCE_DIR}/src/${file} text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endfunction()

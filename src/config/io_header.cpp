@@ -1,0 +1,70 @@
+#include "config/io_header.h"
+
+#include <fmt/core.h>
+
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+// Numbers come from the request in the order in which they are added, and so do buffers from the bindings.
+class StructWriter {
+ public:
+  explicit StructWriter(const Contract& contract) {
+    for (const std::string& dim : contract.dims) number("int", dim);
+  }
+
+  void number(std::string_view type, const std::string& name) {
+    fields_ += fmt::format("  {} {};\n", type, name);
+    const std::string read = type == "double" ? "__longlong_as_double" : fmt::format("static_cast<{}>", type);
+    values_.push_back(fmt::format("{}(v[{}])", read, values_.size()));
+  }
+
+  void buffers(const std::vector<Tensor>& tensors, bool read_only) {
+    for (const Tensor& tensor : tensors) {
+      fields_ += fmt::format("  hone::Buffer<{}{}> {}{{{}}};", read_only ? "const " : "", traits(tensor.element).cuda,
+                             tensor.name, buffers_++);
+      fields_ += tensor.dims.empty() ? "\n" : fmt::format("  // {}\n", join(tensor.dims, " x "));
+    }
+  }
+
+  [[nodiscard]] std::string write(const std::string& name) const {
+    return fmt::format(
+        "struct {0} {{\n{1}\n  static constexpr int kBuffers = {2};\n"
+        "  static {0} read(const int64_t* v) {{ return {{{3}}}; }}\n}};\n\n",
+        name, fields_, buffers_, join(values_, ", "));
+  }
+
+ private:
+  std::string fields_;
+  std::vector<std::string> values_;
+  int buffers_ = 0;
+};
+
+}  // namespace
+
+std::string make_io_header(const std::string& io, const Contract& contract) {
+  StructWriter solve(contract);
+  solve.buffers(contract.inputs, true);
+  solve.buffers(contract.outputs, false);
+
+  StructWriter generate(contract);
+  generate.number("Family", "family");
+  for (const std::string& parameter : contract.parameters) generate.number("double", parameter);
+  generate.buffers(contract.inputs, false);
+  generate.buffers({{"seed", Element::u64}}, true);
+
+  StructWriter check(contract);
+  check.number("Accuracy", "accuracy");
+  check.buffers(contract.inputs, true);
+  check.buffers(contract.outputs, true);
+  check.buffers({{"residuals", Element::f64}}, false);
+
+  return fmt::format(
+      "// Made from problem.yaml.\n#pragma once\n\n#include <hone/steps.cuh>\n\n{}#ifdef HONE_PROBLEM\n"
+      "enum class Family {{ {} }};\nenum class Accuracy {{ {} }};\n\n{}{}#endif\n",
+      solve.write(io), join(contract.families, ", "), join(contract.accuracies, ", "), generate.write(io + "Case"),
+      check.write(io + "Check"));
+}
+
+}  // namespace hone

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/problem.h"
+
+namespace hone {
+
+// hone/io.cuh: the structs through which a problem's plans and its candidates' see the shape and the tensors.
+std::string make_io_header(const std::string& io, const Contract& contract);
+
+}  // namespace hone

@@ -1,0 +1,195 @@
+#include "config/problem_folder.h"
+
+#include <algorithm>
+
+#include "config/io_header.h"
+#include "config/yaml.h"
+#include "model/outcome.h"
+#include "support/hash.h"
+#include "support/paths.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+bool is_problem(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / "problem.yaml", ignored);
+}
+
+std::string identifier(const Yaml& place, const std::string& name) {
+  if (!is_identifier(name))
+    throw place.error(fmt::format(R"("{}" becomes a C++ name; use letters, digits and _)", name));
+  return name;
+}
+
+std::vector<std::string> identifiers(const Yaml& yaml) {
+  std::vector<std::string> names;
+  for (const Yaml& item : yaml.items()) names.push_back(identifier(item, item.text()));
+  if (names.empty()) throw yaml.error("this list needs at least one name");
+  return names;
+}
+
+Formula read_formula(const Yaml& yaml, const Contract& contract) {
+  Formula formula = yaml.text();
+  try {
+    static_cast<void>(contract.evaluate(formula, {std::vector<int64_t>(contract.dims.size(), 1)}));
+  } catch (const UsageError& error) {
+    throw yaml.error(error.what());
+  }
+  return formula;
+}
+
+std::vector<Tensor> read_tensors(const Yaml& yaml, const Contract& contract) {
+  std::vector<std::string> types;
+  for (size_t i = 1; i < kElements.size(); ++i) types.emplace_back(kElements.at(i).name);
+  std::vector<Tensor> tensors;
+  for (const auto& [name, spec] : yaml.entries()) {
+    spec.allow_keys({"type", "dims"});
+    const auto type = std::ranges::find(types, spec.required("type").choice(types)) - types.begin() + 1;
+    Tensor& tensor = tensors.emplace_back(Tensor{identifier(spec, name), static_cast<Element>(type)});
+    for (const Yaml& dim : spec.required("dims").items()) tensor.dims.push_back(read_formula(dim, contract));
+  }
+  if (tensors.empty()) throw yaml.error("this needs at least one tensor");
+  return tensors;
+}
+
+void read_contract(const Yaml& yaml, Problem& problem) {
+  Contract& contract = problem.contract;
+  contract.dims = identifiers(yaml.required("shape"));
+  contract.inputs = read_tensors(yaml.required("inputs"), contract);
+  contract.outputs = read_tensors(yaml.required("outputs"), contract);
+  contract.families = identifiers(yaml.required("families"));
+  contract.accuracies = identifiers(yaml.required("accuracy"));
+  contract.residuals = yaml.required("residuals").texts();
+  contract.flops = yaml["flops"] ? read_formula(yaml["flops"], contract) : "0";
+  for (const auto& [name, value] : yaml["parameters"].entries()) {
+    contract.parameters.push_back(identifier(value, name));
+    problem.default_parameters.push_back(value.number(-1e12));
+  }
+  if (yaml["batch"]) problem.batch_dim = yaml["batch"].choice(contract.dims);
+}
+
+Shape read_shape(const Yaml& place, const std::string& text, const Contract& contract) {
+  const std::optional<Shape> shape = parse_shape(text);
+  if (shape && shape->dims.size() == contract.dims.size()) return *shape;
+  throw place.error(fmt::format(R"("{}" is not a shape of the form {})", text, join(contract.dims, "x")));
+}
+
+std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
+  std::vector<Case> cases;
+  for (const Yaml& item : yaml.items()) {
+    std::vector<std::string> words = split(item.text() + " ", ' ');
+    std::erase_if(words, [](const std::string& word) { return word.empty(); });
+    const Shape shape = read_shape(item, words.empty() ? "" : words[0], problem.contract);
+    if (words.size() == 1) {
+      std::ranges::copy(problem.every_family(shape), std::back_inserter(cases));
+      continue;
+    }
+    Case input{shape, words[1], problem.default_parameters};
+    if (std::ranges::count(problem.contract.families, input.family) == 0) {
+      throw item.error(
+          fmt::format(R"(unknown family "{}" ({}))", input.family, suggest(input.family, problem.contract.families)));
+    }
+    for (size_t i = 2; i < words.size(); ++i) {
+      const std::optional<double> value = parse_number(words[i]);
+      if (!value || i - 2 >= input.parameters.size()) {
+        throw item.error("after the family come numbers for: " + join(problem.contract.parameters, ", "));
+      }
+      input.parameters[i - 2] = *value;
+    }
+    if (std::ranges::count(cases, input) > 0) throw item.error("this case is listed twice");
+    cases.push_back(input);
+  }
+  return cases;
+}
+
+ShippedKernel read_kernel(const fs::path& folder, const Yaml& file) {
+  return {file.text(), {read_text(folder / file.text(), kSourceLimit)}};
+}
+
+std::vector<ShippedKernel> read_champions(const fs::path& folder, const Contract& contract) {
+  std::vector<ShippedKernel> champions;
+  if (!fs::exists(folder / "champions.yaml")) return champions;
+  const Yaml yaml = Yaml::load(folder / "champions.yaml");
+  yaml.allow_keys(contract.accuracies);
+  for (const auto& [accuracy, list] : yaml.entries()) {
+    for (const Yaml& item : list.items()) {
+      item.allow_keys({"shape", "file", "knobs"});
+      ShippedKernel& champion = champions.emplace_back(read_kernel(folder, item.required("file")));
+      champion.accuracy = accuracy;
+      champion.shape = read_shape(item, item.required("shape").text(), contract);
+      for (const auto& [name, value] : item["knobs"].entries())
+        champion.candidate.knobs[name] = value.integer(INT32_MIN);
+      try {
+        check_knobs(champion.candidate);
+      } catch (const std::runtime_error& error) {
+        throw item.error(error.what());
+      }
+    }
+  }
+  return champions;
+}
+
+void add_headers(const fs::path& root, Problem& problem) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+    const fs::path& path = entry.path();
+    if (!entry.is_regular_file() || (path.extension() != ".cuh" && path.extension() != ".h")) continue;
+    problem.headers[path.lexically_relative(root)] = read_text(path, kSourceLimit);
+  }
+}
+
+std::string version_of(const Problem& problem) {
+  std::string cases = problem.contract.flops;
+  for (const auto* list : {&problem.benchmarks, &problem.emulated, &problem.small, &problem.tests}) {
+    for (const Case& input : *list) cases += to_string(input) + "\n";
+    cases += "\n";
+  }
+  std::vector<std::string> parts{cases, fingerprint({problem.source})};
+  for (const auto& [name, content] : problem.headers) parts.push_back(name + fingerprint({content}));
+  return content_hash({parts.begin(), parts.end()}).substr(0, 12);
+}
+
+}  // namespace
+
+fs::path find_problem(const std::string& name) {
+  std::vector<std::string> known;
+  for (const fs::path& root : {fs::path("kernels"), data_root() / "kernels"}) {
+    if (is_problem(root / name)) return root / name;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(root, ignored)) {
+      const std::string other = entry.path().filename();
+      if (is_problem(entry.path()) && std::ranges::count(known, other) == 0) known.push_back(other);
+    }
+  }
+  if (is_problem(name)) return name;
+  throw UsageError(R"(unknown problem "{}" ({}))", name, suggest(name, known));
+}
+
+Problem load_problem(const fs::path& folder) {
+  const Yaml yaml = Yaml::load(folder / "problem.yaml");
+  yaml.allow_keys({"title", "io", "shape", "batch", "inputs", "outputs", "flops", "families", "parameters", "accuracy",
+                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests"});
+  Problem problem{fs::canonical(folder).filename(), yaml.required("title").text(),
+                  identifier(yaml["io"], yaml.required("io").text())};
+  read_contract(yaml, problem);
+  problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);
+  problem.emulated = read_cases(yaml.required("emulated"), problem);
+  if (problem.benchmarks.empty() || problem.emulated.empty())
+    throw yaml.error("benchmarks and emulated each need a case");
+  problem.small = read_cases(yaml["small"], problem);
+  problem.tests = read_cases(yaml["tests"], problem);
+
+  problem.source = read_text(folder / "problem.cu", kSourceLimit);
+  if (fs::exists(folder / "notes.md")) problem.notes = read_text(folder / "notes.md");
+  add_headers(folder, problem);
+  add_headers(data_root() / "kernels/include", problem);
+  problem.headers["hone/io.cuh"] = make_io_header(problem.io, problem.contract);
+  for (const Yaml& file : yaml.required("start").items()) problem.starts.push_back(read_kernel(folder, file));
+  problem.general = read_kernel(folder, yaml.required("general"));
+  problem.champions = read_champions(folder, problem.contract);
+  problem.version = version_of(problem);
+  return problem;
+}
+
+}  // namespace hone

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "model/problem.h"
+#include "support/files.h"
+
+namespace hone {
+
+// `name` is a folder, or the name of one under ./kernels or under hone's own kernels/.
+fs::path find_problem(const std::string& name);
+
+Problem load_problem(const fs::path& folder);
+
+}  // namespace hone

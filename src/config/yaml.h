@@ -1,0 +1,58 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace hone {
+
+// A value in a YAML file that knows where it came from. Whatever does not fit throws a UsageError with the line.
+class Yaml {
+ public:
+  // `overrides` are "key.path=value", and win over the file. Without a file there are only those.
+  static Yaml load(const std::optional<fs::path>& file, const std::vector<std::string>& overrides = {});
+
+  explicit operator bool() const { return node_.IsDefined() && !node_.IsNull(); }
+
+  void allow_keys(const std::vector<std::string>& known) const;
+  Yaml operator[](const std::string& key) const;
+  [[nodiscard]] Yaml required(const std::string& key) const;
+
+  // An absent value has no entries and no items. A single word counts as a list of one.
+  [[nodiscard]] std::vector<std::pair<std::string, Yaml>> entries() const;
+  [[nodiscard]] std::vector<Yaml> items() const;
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+  [[nodiscard]] std::string choice(const std::vector<std::string>& known) const;
+  [[nodiscard]] double number(double least, double most = 1e12) const;
+  [[nodiscard]] int64_t integer(int64_t least, int64_t most = INT64_MAX) const;
+  [[nodiscard]] bool boolean() const;
+
+  [[nodiscard]] UsageError error(const std::string& message) const;
+
+ private:
+  struct Source {
+    std::string file;
+    std::set<std::string> overridden;
+  };
+
+  Yaml(const YAML::Node& node, std::shared_ptr<const Source> source, std::string path, int line)
+      : node_(node), source_(std::move(source)), path_(std::move(path)), line_(line) {}
+  [[nodiscard]] Yaml child(const YAML::Node& node, const std::string& name, int line) const;
+  [[nodiscard]] UsageError expected(const std::string& what) const;
+
+  YAML::Node node_;
+  std::shared_ptr<const Source> source_;
+  std::string path_;
+  int line_;
+};
+
+}  // namespace hone

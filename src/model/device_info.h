@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/problem.h"
+#include "model/units.h"
+
+namespace hone {
+
+struct DeviceInfo {
+  std::string name;
+  std::string driver;
+  bool emulated = false;
+  int capability = 0;  // 90 for compute capability 9.0
+  int multiprocessors = 0;
+  int64_t shared_bytes = 0;  // the most that one block can have
+  int64_t l2_bytes = 0;
+  int64_t memory_bytes = 0;
+
+  // Measured ceilings. Zero where there are none.
+  double bytes_per_second = 0;
+  double flops_per_second = 0;  // FP16 matrix products
+
+  [[nodiscard]] std::string architecture() const;  // "sm_90a"
+
+  // The least time that moving the tensors once, or doing the arithmetic, could take.
+  [[nodiscard]] Micros floor(const Contract& contract, const Shape& shape) const;
+};
+
+}  // namespace hone

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/attempt.h"
+
+namespace hone {
+
+// The benchmark shapes that a candidate competes on.
+struct Scope {
+  std::optional<Shape> shape;  // nothing: every shape that it serves
+  bool spread = false;         // go on to the other shapes if it wins or declines `shape`
+  bool thorough = false;       // run the full gate even if it cannot win
+};
+
+// Judges candidates somewhere. Several threads may call it at once.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& device() const = 0;
+  [[nodiscard]] virtual Bench bench() const = 0;  // without an id
+
+  // A failed candidate is a verdict. Only a fault of the machine throws.
+  virtual Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) = 0;
+};
+
+}  // namespace hone

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone {
+
+enum class Outcome {
+  promoted,
+  not_faster,
+  wrong,
+  crashed,
+  timeout,
+  compile_error,
+  bad_plan,
+  duplicate,
+  bad_edit,
+  no_code,
+  truncated,
+  refused,
+  model_error,
+  inconclusive,
+  interrupted,
+};
+
+const std::vector<std::string>& outcome_names();  // in the order above
+const std::string& to_string(Outcome outcome);
+std::optional<Outcome> parse_outcome(std::string_view name);
+
+constexpr bool is_correct(Outcome outcome) { return outcome == Outcome::promoted || outcome == Outcome::not_faster; }
+
+// Ends a stage of judging early. It never leaves an Evaluator, which turns it into the attempt's Verdict.
+struct Fault : std::runtime_error {
+  Fault(Outcome kind, const std::string& detail, std::string output = "")
+      : std::runtime_error(detail), outcome(kind), log(std::move(output)) {}
+
+  Outcome outcome;
+  std::string log;
+};
+
+}  // namespace hone

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/candidate.h"
+#include "model/element.h"
+#include "model/shape.h"
+
+namespace hone {
+
+// A sum of products of numbers and shape dimensions, such as "4 / 3 * batch * n * n * n".
+using Formula = std::string;
+
+struct Tensor {
+  std::string name;
+  Element element = Element::f32;
+  std::vector<Formula> dims;
+};
+
+// What a worker has to know of a problem. Buffers are numbered as listed: the inputs, then the outputs.
+struct Contract {
+  std::vector<std::string> dims;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  std::vector<std::string> families;
+  std::vector<std::string> parameters;
+  std::vector<std::string> accuracies;  // the first is the default
+  std::vector<std::string> residuals;   // the checker gives each as a share of its bound
+  Formula flops;
+
+  // Throws UsageError for a malformed formula.
+  [[nodiscard]] double evaluate(const Formula& formula, const Shape& shape) const;
+  [[nodiscard]] std::vector<int64_t> sizes(const Tensor& tensor, const Shape& shape) const;
+  [[nodiscard]] size_t bytes(const Tensor& tensor, const Shape& shape) const;
+  [[nodiscard]] size_t bytes(const std::vector<Tensor>& tensors, const Shape& shape) const;
+};
+
+// A kernel that comes with a problem.
+struct ShippedKernel {
+  std::string file;
+  Candidate candidate;
+  std::string accuracy;  // these two are set for champions only
+  Shape shape;
+};
+
+// A folder under kernels/, read into memory.
+struct Problem {
+  std::string name;
+  std::string title;
+  std::string io;  // the name of the struct that a plan receives
+  Contract contract;
+  std::string batch_dim;  // the dimension that every plan accepts any value of; may be empty
+
+  std::vector<Case> benchmarks;  // they gate and score
+  std::vector<Case> emulated;    // they stand in for the benchmarks on the emulator
+  std::vector<Case> small;       // the first gate
+  std::vector<Case> tests;       // further gates, at shapes that are routed to a champion
+  std::vector<double> default_parameters;
+
+  std::string source;                          // problem.cu: the generator and the checker
+  std::string notes;                           // for the model
+  std::map<std::string, std::string> headers;  // all that a candidate can include besides CUDA's, by include name
+  std::vector<ShippedKernel> starts;
+  std::vector<ShippedKernel> champions;
+  ShippedKernel general;  // serves any shape
+
+  std::string version;  // changes with anything above that could change a verdict
+
+  [[nodiscard]] std::vector<Case> every_family(const Shape& shape) const;
+
+  // How far apart two shapes are for routing: the batch counts only between shapes that are otherwise alike.
+  [[nodiscard]] double distance(const Shape& a, const Shape& b) const;
+  [[nodiscard]] Shape with_batch(Shape shape, int64_t batch) const;
+};
+
+}  // namespace hone

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/units.h"
+
+namespace hone {
+
+// Dollars for a million tokens.
+struct Price {
+  double input = 0, cached = 0, output = 0;
+};
+
+struct ModelSettings {
+  std::string api = "openai-chat";
+  std::string url;
+  std::string model;
+  std::string key_env;
+  std::string effort;
+  std::optional<int64_t> max_tokens;
+  std::optional<Price> price;
+  Seconds patience{600};  // how long the server may stay silent
+};
+
+struct Budget {
+  std::optional<int64_t> attempts;
+  std::optional<Seconds> time;
+  std::optional<double> usd;
+  std::optional<int64_t> tokens;
+
+  [[nodiscard]] bool empty() const { return !attempts && !time && !usd && !tokens; }
+};
+
+struct Limits {
+  Seconds compile{120};  // one compiler pass
+  Seconds run{10};       // one call of a plan
+  size_t memory_bytes = size_t{8} << 30;
+};
+
+// config.yaml with the flags laid over it. docs/configuration.md describes each setting.
+struct Settings {
+  std::string problem = "qr";
+  std::string evaluator = "auto";
+  std::string accuracy;  // empty: the problem's first
+  std::vector<std::string> start;
+  std::optional<int64_t> seed;
+  std::vector<ModelSettings> models;
+  Budget budget;
+  Limits limits;
+  std::optional<int> jobs;
+  int sweep = 6;
+  bool sanitize = true;
+  bool allow_unsandboxed = false;
+};
+
+}  // namespace hone

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "support/stop.h"
+
+namespace hone {
+
+using Micros = std::chrono::duration<double, std::micro>;
+
+enum class AttemptId : int64_t {};
+enum class RunId : int64_t {};
+enum class BenchId : int64_t {};
+
+constexpr int64_t number(AttemptId id) { return static_cast<int64_t>(id); }
+constexpr int64_t number(RunId id) { return static_cast<int64_t>(id); }
+constexpr int64_t number(BenchId id) { return static_cast<int64_t>(id); }
+
+// "13.6 µs" or "5,349 µs". An emulated time always says so.
+std::string format_time(Micros time, bool emulated);
+
+std::string format_duration(Seconds duration);  // "42s", "7m05s" or "8h00m"
+
+}  // namespace hone

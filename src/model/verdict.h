@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/outcome.h"
+#include "model/program.h"
+#include "model/shape.h"
+#include "model/units.h"
+
+namespace hone {
+
+struct Residual {
+  std::string name;
+  double share = 0;  // of its bound: above 1 fails
+};
+
+// A median, and the quartiles around it.
+struct Timing {
+  Micros median{}, low{}, high{};
+  int samples = 0;
+};
+
+struct CaseResult {
+  Case input;
+  std::vector<Residual> residuals;  // the worst of every call
+  std::optional<Timing> timing;
+
+  [[nodiscard]] double gate_use() const;  // the largest share
+};
+
+// The champion's time over the challenger's, with its confidence interval.
+struct Speedup {
+  double estimate = 1, low = 0, high = 0;
+  int pairs = 0;
+};
+
+// All the calls of one kernel in a plan.
+struct StepTime {
+  std::string name;
+  int calls = 0;
+  Micros total{};
+};
+
+struct ShapeResult {
+  Shape shape;
+  Micros time{};                   // the geometric mean over the shape's cases
+  std::optional<AttemptId> rival;  // the champion at the time
+  std::optional<Speedup> speedup;
+  bool promoted = false;
+  std::string binary;  // the hash of the code that was timed
+  int clock_mhz = 0;   // the lowest seen while timing
+  std::vector<StepTime> steps;
+};
+
+struct Verdict {
+  Outcome outcome = Outcome::inconclusive;
+  std::string detail;
+  std::string log;  // what the compiler or the failing run printed
+  std::vector<KernelUsage> kernels;
+  std::vector<CaseResult> cases;
+  std::vector<ShapeResult> shapes;
+  Seconds compile_time{};
+  Seconds total_time{};
+
+  // Keeps one entry for each case, with its worst residuals and its latest timing.
+  void add(const CaseResult& result);
+};
+
+}  // namespace hone

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/channel.h"
+
+namespace hone {
+
+using Environment = std::map<std::string, std::string>;
+
+// The few variables that compilers and the driver need. Keys and everything else stay behind.
+Environment scrubbed_environment();
+
+// The command line that runs this executable in one of its internal roles.
+std::vector<std::string> internal_command(const std::string& role);
+
+// A process in a group of its own, which dies with this object. It has a channel on descriptor 3, and what it prints
+// goes to a separate log, so nothing that it prints can be taken for a message.
+class Child {
+ public:
+  explicit Child(const std::vector<std::string>& command, const Environment& environment = scrubbed_environment());
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Channel& channel() { return channel_; }
+
+  // Returns what the child has printed since the last call, up to 64 KiB.
+  std::string take_output();
+
+  // Kills the group and says how the child ended, such as "exit status 1".
+  std::string end();
+
+  [[nodiscard]] Seconds cpu_time() const;
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+ private:
+  Descriptor output_;
+  Channel channel_{Descriptor()};
+  pid_t pid_ = 0;
+};
+
+// In a Child: the channel to the parent.
+Channel parent_channel();
+
+// In a Child: kills its whole group as soon as the parent has gone, even while the main thread hangs.
+void die_with_parent();
+
+struct Finished {
+  int status = 0;  // the exit status, or 128 plus the signal
+  std::string output;
+};
+
+// Runs a program in the caller's process group and environment, and collects both of its outputs.
+Finished run_program(const std::vector<std::string>& command);
+
+}  // namespace hone

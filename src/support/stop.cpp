@@ -1,0 +1,45 @@
+#include "support/stop.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+namespace hone {
+namespace {
+
+std::atomic<bool> requested = false;
+std::atomic<bool> signalled = false;
+
+void on_signal(int number) {
+  if (signalled.exchange(true)) _exit(128 + number);
+  requested = true;
+}
+
+}  // namespace
+
+void stop_on_signals() {
+  std::signal(SIGINT, on_signal);
+  std::signal(SIGTERM, on_signal);
+  if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
+}
+
+void request_stop() { requested = true; }
+void clear_stop() { requested = signalled.load(); }
+bool stop_requested() { return requested; }
+bool stopped_by_signal() { return signalled; }
+
+void throw_if_stopped() {
+  if (requested) throw Interrupted();
+}
+
+void pause_for(Seconds duration) {
+  const auto end = Clock::now() + duration;
+  for (throw_if_stopped(); Clock::now() < end; throw_if_stopped()) {
+    std::this_thread::sleep_for(std::min<Seconds>(end - Clock::now(), Seconds(0.05)));
+  }
+}
+
+}  // namespace hone

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+
+namespace hone {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// Thrown out of any wait once a stop has been requested.
+struct Interrupted : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+};
+
+// Makes SIGINT, SIGTERM and SIGHUP request a stop. A second signal ends the process at once.
+void stop_on_signals();
+
+void request_stop();
+void clear_stop();
+[[nodiscard]] bool stop_requested();
+[[nodiscard]] bool stopped_by_signal();
+void throw_if_stopped();
+
+// Sleeps, but throws Interrupted promptly after a stop request.
+void pause_for(Seconds duration);
+
+}  // namespace hone
