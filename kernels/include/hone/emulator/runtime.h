@@ -1,0 +1,35 @@
+// What emulated code can ask of the scheduler that runs it. Both sides include this file.
+#pragma once
+
+#include <vector_types.h>
+
+namespace hone::emulator {
+
+struct Runtime {
+  // Of the thread that is running.
+  uint3 thread, block, block_size, grid_size;
+  int lane;
+  int cluster_rank;
+  void* shared;
+
+  // Zero threads means all of the block that have not returned.
+  void (*barrier)(int id, int threads, bool wait);
+  void (*cluster_barrier)();
+  void* (*in_peer)(const void* shared, int rank);
+
+  // Waits for the lanes in `mask`, and returns what each has offered: 32 slots of `bytes` bytes, at most 128.
+  const void* (*exchange)(unsigned mask, const void* offer, int bytes);
+
+  // A waiting thread polls, and one that changes what others may wait for reports progress.
+  void (*poll)(bool on_global_memory);
+  void (*progress)();
+
+  // A copy lands only when it is waited for, so that a missing wait shows.
+  void (*copy_async)(uint4* to, uint4 value);
+  void (*commit_copies)();
+  void (*wait_for_copies)(int pending);
+
+  void (*unsupported)(const char* what);
+};
+
+}  // namespace hone::emulator

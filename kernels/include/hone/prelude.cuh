@@ -1,0 +1,70 @@
+// What every candidate has without asking: fixed-width integers, float limits, knobs and a little arithmetic.
+#pragma once
+
+#ifdef HONE_EMULATOR
+#include <hone/emulator/shim.h>
+#else
+// NVRTC has no C library.
+using int8_t = signed char;
+using uint8_t = unsigned char;
+using int16_t = short;
+using uint16_t = unsigned short;
+using int32_t = int;
+using uint32_t = unsigned;
+using int64_t = long long;
+using uint64_t = unsigned long long;
+using uintptr_t = unsigned long long;
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#define FLT_MAX 3.402823466e+38f
+#define FLT_MIN 1.175494351e-38f
+#define FLT_EPSILON 1.192092896e-7f
+#define INT_MAX 0x7fffffff
+#endif
+
+// Declares `constexpr int name`, and the values that the tuner may give it: HONE_KNOB(kPanel, 64, {32, 64, 128});
+#define HONE_KNOB(name, initial, ...) constexpr int name = ::hone::detail::knob(#name, initial)
+
+namespace hone {
+
+constexpr unsigned kFullWarp = 0xffffffff;
+
+template <typename T, typename U>
+constexpr T ceil_div(T value, U divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <typename T, typename U>
+constexpr T round_up(T value, U multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+// The smallest power of two that is at least `value`.
+template <typename T>
+constexpr T ceil_pow2(T value) {
+  T power = 1;
+  while (power < value) power *= 2;
+  return power;
+}
+
+namespace detail {
+
+struct KnobValue {
+  const char* name;
+  int value;
+};
+
+constexpr int knob(const char* name, int initial) {
+  const KnobValue given[] = {HONE_KNOB_VALUES{"", 0}};
+  for (const KnobValue& entry : given) {
+    int i = 0;
+    while (name[i] != 0 && name[i] == entry.name[i]) ++i;
+    if (name[i] == entry.name[i]) return entry.value;
+  }
+  return initial;
+}
+
+}  // namespace detail
+}  // namespace hone
+
+using namespace hone;

@@ -1,0 +1,124 @@
+// The input families. Most are a formula for each entry; `gram` and `kahan` start from a matrix product.
+#pragma once
+
+#include <hone/random.cuh>
+#include <hone/reduce.cuh>
+
+#include "form_q.cuh"
+
+// Six in twelve matrices of a mixed batch are dense.
+inline Family draw_family(Random random) {
+  constexpr Family kOthers[] = {Family::rankdef, Family::nearrank, Family::clustered,
+                                Family::band,    Family::rowscale, Family::nearcollinear};
+  const int draw = random.below(12);
+  return draw < 6 ? kOthers[draw] : Family::dense;
+}
+
+inline float entry(Family family, Random matrix, int row, int column, int n, float cond, float product) {
+  const auto along = [&](int i) { return i / max(n - 1.0f, 1.0f); };
+  const auto fade = [&](int i, float decades) { return exp10f(-decades * along(i)); };
+  const auto diagonal = [&](float last) { return row == column ? 1 + (last - 1) * along(row) : 0.0f; };
+  const float noise = matrix[row][column].normal();
+  const float shrink = fade(column, cond);
+  const int rank = max(1, 3 * n / 4);
+
+  switch (family) {
+    case Family::upper:
+      return ((row <= column ? noise : 0) + diagonal(0.25f)) * shrink;
+    case Family::diagonal:
+      return row == column ? copysignf(fade(column, max(cond, 2.0f)), noise) : 0;
+    case Family::rankdef:
+      return column < rank ? noise * shrink : 0;
+    case Family::nearrank:
+      return (column < rank ? noise : matrix[row][column - rank].normal() + 1e-5f * noise) * shrink;
+    case Family::clustered:
+      if (n >= 8 && column >= n / 2 - 2 && column < n / 2 + 2) return noise * sqrtf(FLT_EPSILON);
+      return column < n / 2 ? noise : noise * 4 * FLT_EPSILON;
+    case Family::band:
+      return ((abs(row - column) <= max(2, min(32, n / 32)) ? noise : 0) + diagonal(0.5f)) * shrink;
+    case Family::nearcollinear:
+      return (matrix[row][n].normal() + 1e-4f * noise) * shrink;
+    case Family::rowscale:
+      return noise * fade(row, max(cond, 4.0f));
+    case Family::gram:
+    case Family::kahan:
+      return product * shrink;
+    case Family::hilbert:
+      return 1 / (row + column + 1.0f) * shrink;
+    case Family::ones:
+      return shrink;
+    case Family::zero:
+      return 0;
+    case Family::zerofirst:
+      return column < n / 4 ? 0 : noise * shrink;
+    case Family::huge:
+      return noise * 1e12f * shrink;
+    case Family::tiny:
+      return noise * 1e-12f * shrink;
+    case Family::vast:  // the squares of these two leave FP32's range
+      return noise * 1e28f * shrink;
+    case Family::minute:
+      return noise * 1e-28f * shrink;
+    default:
+      return noise * shrink;
+  }
+}
+
+// `product` holds `product_count` entries, and repeats if the batch has more.
+__global__ void fill_input(float* a, int64_t count, int n, Family family, float cond, const uint64_t* seed,
+                           const double* product, int64_t product_count) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const Entry at = locate(i, n, n);
+    const Random matrix = Random{*seed}[at.matrix];
+    a[i] = entry(family == Family::mixed ? draw_family(matrix[n]) : family, matrix, at.row, at.column, n, cond,
+                 product_count > 0 ? product[i % product_count] : 0);
+  }
+}
+
+__global__ void fill_normal(double* values, int64_t count, const uint64_t* seed) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) values[i] = Random{~*seed}[i].normal();
+}
+
+// Turns each column of normal numbers into the reflector that QR would make of it. Their product is uniformly random.
+__global__ void make_random_reflectors(double* h, double* tau, int n) {
+  const int64_t j = blockIdx.x;
+  double sum = 0;
+  for (int64_t row = j + threadIdx.x; row < n; row += blockDim.x) sum += h[row * n + j] * h[row * n + j];
+  const double alpha = h[j * n + j], beta = -copysign(sqrt(block_reduce(sum)), alpha);
+  for (int64_t row = j + 1 + threadIdx.x; row < n; row += blockDim.x) h[row * n + j] /= alpha - beta;
+  tau[j] = beta == 0 ? 0 : (beta - alpha) / beta;
+}
+
+// Kahan's triangle in blocks of 64: every pivot looks harmless, yet each block is nearly singular.
+__global__ void fill_kahan(double* r, int64_t count, int n) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const Entry at = locate(i, n, n);
+    const bool above = at.row < at.column && at.row / 64 == at.column / 64;
+    r[i] = at.row == at.column || above ? pow(0.8, at.row % 64) * (above ? -0.6 : 1) : 0;
+  }
+}
+
+inline void plan_inputs(Plan& plan, const QrCase& io) {
+  const int n = io.n;
+  const int64_t size = static_cast<int64_t>(n) * n, count = io.batch * size;
+  const int64_t product_count = io.family == Family::gram ? count : io.family == Family::kahan ? size : 0;
+  const auto product = plan.scratch<double>(product_count);
+
+  if (io.family == Family::gram) {
+    const int rank = max(1, n / 8);
+    const int64_t factor_size = static_cast<int64_t>(n) * rank;
+    const auto factor = plan.scratch<double>(io.batch * factor_size);
+    const Matrix g(factor, rank, factor_size);
+    plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, io.batch * factor_size, io.seed);
+    plan.gemm({n, n, rank, io.batch, g, g.transposed(), {product, n, size}, 1, 0, Compute::f64});
+  } else if (io.family == Family::kahan) {
+    const auto work = plan.scratch<double>(size), tau = plan.scratch<double>(n), q = plan.scratch<double>(size);
+    plan.launch(kernel("fill_normal"), elementwise(plan, size), work, size, io.seed);
+    plan.launch(kernel("make_random_reflectors"), {.grid = n, .block = 64}, work, tau, n);
+    QFormer(plan, 1, n).form(work, tau, q, 1);
+    plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, size, n);
+    plan.gemm({n, n, n, 1, {q, n}, {work, n}, {product, n}, 1, 0, Compute::f64});
+  }
+  plan.launch(kernel("fill_input"), elementwise(plan, count), io.a, count, n, io.family, io.cond, io.seed, product,
+              product_count);
+}
