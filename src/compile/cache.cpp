@@ -1,0 +1,57 @@
+#include "compile/cache.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/hash.h"
+#include "support/text.h"
+
+namespace hone {
+
+Cache::Cache(fs::path folder, size_t capacity) : folder_(std::move(folder)) {
+  std::error_code ignored;  // another process may be pruning too
+  std::vector<std::tuple<fs::file_time_type, size_t, fs::path>> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
+    const auto size = entry.file_size(ignored);
+    if (!ignored) entries.emplace_back(entry.last_write_time(ignored), size, entry.path());
+  }
+  std::sort(entries.rbegin(), entries.rend());
+  size_t total = 0;
+  for (const auto& [time, size, path] : entries) {
+    total += size;
+    if (total > capacity) fs::remove(path, ignored);
+  }
+}
+
+// An entry is a checksum, the symbols, the log and the image, with a zero byte after each of the first three.
+std::optional<Product> Cache::find(const std::string& key) const {
+  std::string entry;
+  try {
+    entry = read_bytes(folder_ / key, 512 * kMiB);
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+  std::string_view rest = entry;
+  const auto next = [&] {
+    const std::string_view field = rest.substr(0, rest.find('\0'));
+    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+    return field;
+  };
+  const std::string_view checksum = next();
+  if (checksum != content_hash({key, rest})) return std::nullopt;
+
+  std::error_code ignored;
+  fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), ignored);
+  Product product;
+  product.symbols = split_lines(next());
+  product.log = next();
+  product.image = rest;
+  return product;
+}
+
+void Cache::store(const std::string& key, const Product& product) const {
+  const std::string body = join(product.symbols, "\n") + '\0' + product.log + '\0' + product.image;
+  write_file(folder_ / key, content_hash({key, body}) + '\0' + body);
+}
+
+}  // namespace hone

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compile/job.h"
+#include "support/files.h"
+
+namespace hone {
+
+// Compiled images on disk, by the hash of all that went into them. Processes may share the folder.
+class Cache {
+ public:
+  // Drops the entries that were used longest ago until the rest fit in `capacity` bytes.
+  explicit Cache(fs::path folder, size_t capacity = 2048 * kMiB);
+
+  // A damaged entry counts as missing.
+  [[nodiscard]] std::optional<Product> find(const std::string& key) const;
+  void store(const std::string& key, const Product& product) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace hone

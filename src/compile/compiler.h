@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compile/cache.h"
+#include "model/candidate.h"
+#include "model/program.h"
+
+namespace hone {
+
+struct Target {
+  std::string architecture;  // such as "sm_90a"
+  bool emulated = false;     // NVRTC still has to accept the code, and the host compiler makes the images
+};
+
+// A file on its way through the two passes.
+struct Build {
+  Candidate candidate;
+  bool is_problem = false;
+  Program program;
+  std::string log;
+  Seconds time{};
+};
+
+// The options of every NVRTC pass, apart from the architecture and the include folders.
+std::vector<std::string> nvrtc_options();
+
+// Several threads may use it at once. Together they run at most one compiler for each core.
+// A file that does not compile throws a Fault.
+class Compiler {
+ public:
+  Compiler(const Headers& headers, Target target, const fs::path& cache_folder, const Limits& limits);
+
+  // The first pass: the plan alone.
+  [[nodiscard]] Build compile_plan(const Candidate& candidate, bool is_problem = false) const;
+
+  // The second pass: adds the kernels that a plan has named and the build still lacks, in parallel.
+  void compile_kernels(Build& build, std::vector<std::string> kernels) const;
+
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+
+ private:
+  [[nodiscard]] Job nvrtc_job(const Build& build, const std::string& tail, std::vector<std::string> kernels) const;
+  [[nodiscard]] Product run(const Job& job) const;
+  std::vector<Product> run_all(Build& build, const std::vector<Job>& jobs) const;
+
+  Headers headers_;
+  Headers nvrtc_headers_;
+  Target target_;
+  Cache cache_;
+  Limits limits_;
+  std::string identity_;
+  std::string headers_hash_;
+};
+
+}  // namespace hone

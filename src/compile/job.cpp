@@ -1,0 +1,145 @@
+#include "compile/job.h"
+
+#include <nvrtc.h>
+#include <sys/resource.h>
+
+#include "compile/toolkit.h"
+#include "model/outcome.h"
+#include "support/error.h"
+#include "support/process.h"
+#include "support/sandbox.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+constexpr size_t kLogLimit = 32 << 10;
+
+// The parts of a request. The names and contents of the headers follow.
+enum Part { kTool, kFolder, kMemory, kSource, kOptions, kKernels, kHeaders };
+
+struct Nvrtc {
+  SharedLibrary library = load_cuda_library("nvrtc");
+  HONE_IMPORT(library, nvrtcCreateProgram);
+  HONE_IMPORT(library, nvrtcAddNameExpression);
+  HONE_IMPORT(library, nvrtcCompileProgram);
+  HONE_IMPORT(library, nvrtcGetErrorString);
+  HONE_IMPORT(library, nvrtcGetProgramLogSize);
+  HONE_IMPORT(library, nvrtcGetProgramLog);
+  HONE_IMPORT(library, nvrtcGetCUBINSize);
+  HONE_IMPORT(library, nvrtcGetCUBIN);
+  HONE_IMPORT(library, nvrtcGetLoweredName);
+};
+
+Product compile_with_nvrtc(const Nvrtc& api, const Message& request) {
+  std::vector<const char*> names;
+  std::vector<const char*> contents;
+  for (size_t i = kHeaders; i < request.size(); ++i)
+    ((i - kHeaders) % 2 == 0 ? names : contents).push_back(request[i].c_str());
+  nvrtcProgram program = nullptr;  // lives as long as this process
+  api.nvrtcCreateProgram(&program, request[kSource].c_str(), "candidate.cu", static_cast<int>(names.size()),
+                         contents.data(), names.data());
+  const std::vector<std::string> kernels = split_lines(request[kKernels]);
+  for (const std::string& kernel : kernels) api.nvrtcAddNameExpression(program, kernel.c_str());
+
+  const std::vector<std::string> options = split_lines(request[kOptions]);
+  std::vector<const char*> flags;
+  flags.reserve(options.size());
+  for (const std::string& option : options) flags.push_back(option.c_str());
+  const nvrtcResult result = api.nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());
+
+  Product product;
+  size_t size = 0;
+  api.nvrtcGetProgramLogSize(program, &size);
+  product.log.resize(size);
+  api.nvrtcGetProgramLog(program, product.log.data());
+  std::erase(product.log, '\0');
+  if (result == NVRTC_ERROR_INVALID_OPTION || result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
+    throw Error("{}: {}", api.nvrtcGetErrorString(result), product.log);
+  }
+  if (result != NVRTC_SUCCESS) return product;
+
+  api.nvrtcGetCUBINSize(program, &size);
+  product.image.resize(size);
+  api.nvrtcGetCUBIN(program, product.image.data());
+  for (const std::string& kernel : kernels) {
+    const char* symbol = "";
+    api.nvrtcGetLoweredName(program, kernel.c_str(), &symbol);
+    product.symbols.emplace_back(symbol);
+  }
+  return product;
+}
+
+Product compile_for_host(const Message& request) {
+  const Finished finished = run_program(split_lines(request[kOptions] + "\n-Iinclude\nunit.cpp\n-ounit.so"));
+  return {finished.status == 0 ? read_bytes("unit.so", 256 * kMiB) : "", finished.output};
+}
+
+Product compile_confined(const Message& request) {
+  const fs::path folder = request[kFolder];
+  fs::current_path(folder);
+  setpriority(PRIO_PROCESS, 0, 10);  // the worker that is timing comes first
+  cap_resources(std::stoull(request[kMemory]));
+  Sandbox sandbox{.readable = cuda_include_folders(), .writable = {folder}, .may_start_programs = true};
+  if (request[kTool] == "host") {
+    for (size_t i = kHeaders; i + 1 < request.size(); i += 2)
+      write_file(folder / "include" / request[i], request[i + 1]);
+    write_file(folder / "unit.cpp", request[kSource]);
+    enter_sandbox(sandbox);
+    return compile_for_host(request);
+  }
+  const Nvrtc api;
+  for (const fs::path& libraries : cuda_library_folders()) sandbox.readable.push_back(libraries);
+  enter_sandbox(sandbox);
+  return compile_with_nvrtc(api, request);
+}
+
+}  // namespace
+
+Product run_job(const Job& job, const Headers& headers, const Limits& limits) {
+  const TempDir folder;
+  Message request{job.tool == Tool::host ? "host" : "nvrtc",
+                  folder.path(),
+                  std::to_string(limits.memory_bytes),
+                  job.source,
+                  join(job.options, "\n"),
+                  join(job.kernels, "\n")};
+  for (const auto& [name, content] : headers) request.insert(request.end(), {name, content});
+
+  Environment environment = scrubbed_environment();
+  environment["TMPDIR"] = folder.path();
+  std::string& search_path = environment["LD_LIBRARY_PATH"];  // NVRTC loads its builtins by name
+  for (const fs::path& libraries : cuda_library_folders())
+    search_path += (search_path.empty() ? "" : ":") + libraries.string();
+
+  Child child(internal_command("compile"), environment);
+  try {
+    child.channel().send(request, limits.compile);
+    std::optional<Message> reply = child.channel().receive(limits.compile);
+    if (!reply) {
+      const std::string ending = child.end();
+      throw Fault(Outcome::compile_error, fmt::format("the compiler died ({})", ending), child.take_output());
+    }
+    if (reply->size() == 1) throw Error("cannot compile: {}", reply->front());
+    return {std::move(reply->at(0)), clip(normalize_text(reply->at(1)), kLogLimit), split_lines(reply->at(2))};
+  } catch (const TimedOut&) {
+    throw Fault(Outcome::timeout, fmt::format("compiling took over {:g} s (limits.compile_seconds); unroll less",
+                                              limits.compile.count()));
+  }
+}
+
+int serve_compile() {
+  Channel parent = parent_channel();
+  const std::optional<Message> request = parent.receive();
+  if (!request) return 1;
+  die_with_parent();
+  try {
+    const Product product = compile_confined(*request);
+    parent.send({product.image, product.log, join(product.symbols, "\n")});
+  } catch (const Error& error) {
+    parent.send({error.what()});
+  }
+  return 0;
+}
+
+}  // namespace hone

@@ -1,0 +1,29 @@
+#include "device/arguments.h"
+
+#include <bit>
+
+#include "model/outcome.h"
+
+namespace hone {
+
+std::vector<Parameter> decode_signature(std::string_view bytes) {
+  const std::vector<unsigned> codes = from_text<unsigned>(bytes);
+  if (codes.empty() || codes[0] >= codes.size()) throw Fault(Outcome::bad_plan, "a kernel's signature is damaged");
+  std::vector<Parameter> parameters;
+  for (size_t i = 1; i <= codes[0]; ++i) {
+    parameters.push_back(
+        {static_cast<Parameter::Kind>(codes[i] >> 8 & 3), static_cast<Element>((codes[i] & 0xFF) % kElements.size())});
+  }
+  return parameters;
+}
+
+uint64_t argument_bits(const Argument& argument, const Parameter& parameter, const Bindings& call) {
+  if (const auto* buffer = std::get_if<BufferRef>(&argument)) return address_of(*buffer, call);
+  const auto* integer = std::get_if<int64_t>(&argument);
+  const double real = integer != nullptr ? static_cast<double>(*integer) : std::get<double>(argument);
+  if (parameter.element == Element::f32) return std::bit_cast<uint32_t>(static_cast<float>(real));
+  if (parameter.element == Element::f64) return std::bit_cast<uint64_t>(real);
+  return static_cast<uint64_t>(std::get<int64_t>(argument));
+}
+
+}  // namespace hone

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/plan.h"
+#include "model/program.h"
+#include "model/settings.h"
+
+namespace hone {
+
+// Memory on a device.
+struct Span {
+  uint64_t address = 0;
+  size_t bytes = 0;
+};
+
+// Frees its memory, and must not outlive its device.
+struct Allocation {
+  Span span;
+  std::shared_ptr<void> owner;
+};
+
+using Bindings = std::vector<Span>;  // for one call of a plan: its tensors, then its scratch
+
+// A kernel's parameter, as kernels/include/hone/types.cuh encodes it.
+struct Parameter {
+  enum class Kind { scalar, pointer, const_pointer, tensor_map };
+
+  Kind kind = Kind::scalar;
+  Element element = Element::other;
+};
+
+struct KernelTraits {
+  std::vector<Parameter> parameters;
+  int64_t max_threads = 0;
+  int64_t shared_bytes = 0;  // static
+};
+
+// A plan that has passed its checks, with the words that it came from.
+struct Schedule {
+  Words words;
+  Plan plan;
+};
+
+// A program on a device. Whatever the program does wrong throws a Fault.
+class Module {
+ public:
+  virtual ~Module() = default;
+
+  virtual Words plan(const Words& request) = 0;
+  virtual KernelTraits traits(const std::string& kernel) = 0;
+
+  // Makes the calls back to back, and returns how long they took together. A `cold` run starts with an empty L2.
+  virtual Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool cold) = 0;
+
+  // One call, with a time for each step.
+  virtual std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) = 0;
+};
+
+// Something that runs plans. Operations take effect in order.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  // What processes lock to have the device to themselves. Empty if they do not disturb each other.
+  [[nodiscard]] virtual std::string lock_name() const = 0;
+
+  virtual DeviceInfo measure_ceilings() = 0;
+  virtual int clock_mhz() = 0;  // 0 if unknown
+
+  virtual Allocation allocate(size_t bytes) = 0;
+  virtual void fill(Span memory, uint8_t byte) = 0;
+  virtual void copy(Span to, Span from) = 0;
+  virtual void upload(Span to, std::string_view bytes) = 0;
+  virtual std::string download(Span from) = 0;
+
+  virtual std::unique_ptr<Module> load(const Program& program) = 0;
+};
+
+// The first visible GPU. Throws Error, with the reason, if there is none.
+std::unique_ptr<Device> open_gpu();
+
+std::unique_ptr<Device> open_emulator(const Limits& limits);
+
+// The process in which the emulator runs one program.
+int serve_emulation();
+
+}  // namespace hone

@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+#include "compile/toolkit.h"
+#include "device/arguments.h"
+#include "model/outcome.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+char* host_pointer(Span span) { return std::bit_cast<char*>(span.address); }
+
+Environment runner_environment() {
+  Environment environment = scrubbed_environment();
+  environment["LD_PRELOAD"] = host_compiler().sanitizer;
+  environment["ASAN_OPTIONS"] =
+      "detect_leaks=0:handle_sigill=1:handle_abort=1:allocator_may_return_null=1:redzone=256:quarantine_size_mb=16:"
+      "malloc_context_size=0:print_legend=0:detect_odr_violation=0:alloc_dealloc_mismatch=0";
+  return environment;
+}
+
+// One line from a sanitizer's report: what happened, and where in the candidate.
+std::string summarize_report(const std::string& report, const std::string& ending) {
+  std::string what = "the emulated kernel died (" + ending + ")";
+  std::string where;
+  for (const std::string& line : split_lines(report)) {
+    if (contains(line, "runtime error: ")) return clip(line, 300);
+    if (contains(line, "AddressSanitizer: ILL")) what = "the kernel trapped";
+    if (contains(line, "AddressSanitizer: SEGV")) what = "an illegal memory access";
+    if (contains(line, "AddressSanitizer: stack-overflow")) what = "the stack overflowed";
+    if (line.starts_with("READ of size")) what = "a read out of bounds";
+    if (line.starts_with("WRITE of size")) what = "a write out of bounds";
+    const size_t file = line.rfind("candidate.cu:");
+    if (where.empty() && file != std::string::npos) where = " at " + line.substr(file, 40);
+  }
+  return what + where;
+}
+
+class EmulatedModule : public Module {
+ public:
+  EmulatedModule(Program program, const Limits& limits)
+      : program_(std::move(program)), runner_(internal_command("emulate"), runner_environment()) {
+    Message request{"load", std::to_string(limits.memory_bytes)};
+    request.insert(request.end(), program_.images.begin(), program_.images.end());
+    ask(request, 0, 0);
+  }
+
+  Words plan(const Words& request) override {
+    return from_text<int64_t>(ask({"plan", std::string(as_text(request))}, 1, kPlanWordLimit * sizeof(int64_t))[0]);
+  }
+
+  KernelTraits traits(const std::string& name) override {
+    if (const auto known = traits_.find(name); known != traits_.end()) return known->second;
+    const CompiledKernel& kernel = program_.kernel(name);
+    const Message reply =
+        ask({"kernel", name, std::to_string(kernel.image), kernel.symbol, kernel.signature_symbol}, 1, 0);
+    // A multiprocessor has four banks of 16,384 registers, and gives them to warps in units of eight for each lane.
+    const int registers = std::max(64, (kernel.usage.registers + 7) / 8 * 8);
+    return traits_[name] = {decode_signature(reply[0]), int64_t{16384 / (32 * registers)} * 128,
+                            kernel.usage.shared_bytes};
+  }
+
+  Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool /*cold*/) override {
+    const Seconds before = runner_.cpu_time();
+    for (const Bindings& call : calls) profile(schedule, call);
+    return runner_.cpu_time() - before;
+  }
+
+  std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) override {
+    refuse_static_memory_in_clusters(schedule.plan);
+    Message request{"run", calls_++ % 2 == 0 ? "forward" : "reversed", std::string(as_text(schedule.words))};
+    size_t bytes = schedule.plan.steps.size() * sizeof(Micros);
+    for (const Span& buffer : call) bytes += request.emplace_back(host_pointer(buffer), buffer.bytes).size();
+    const Message reply = ask(request, 1 + call.size(), bytes);
+    for (size_t i = 0; i < call.size(); ++i) reply[1 + i].copy(host_pointer(call[i]), call[i].bytes);
+    std::vector<Micros> times = from_text<Micros>(reply[0]);
+    times.resize(schedule.plan.steps.size());
+    return times;
+  }
+
+ private:
+  // The blocks of a cluster run together, and would share their statics.
+  void refuse_static_memory_in_clusters(const Plan& plan) {
+    for (const Step& step : plan.steps) {
+      const auto* launch = std::get_if<Launch>(&step);
+      if (launch != nullptr && volume(launch->cluster) > 1 && traits(launch->kernel).shared_bytes > 0) {
+        throw Fault(Outcome::inconclusive, "the emulator runs clusters only if all their shared memory is dynamic");
+      }
+    }
+  }
+
+  // The runner holds untrusted code, so a reply is only ever data of the expected size, or a failure.
+  Message ask(const Message& request, size_t values, size_t bytes) {
+    runner_.channel().send(request);
+    std::optional<Message> reply = runner_.channel().receive(kForever, bytes + 4096);
+    if (reply && reply->size() == values + 1 && reply->front() == "ok") {
+      reply->erase(reply->begin());
+      return std::move(*reply);
+    }
+    const std::string ending = runner_.end();
+    const std::string report = clip(runner_.take_output(), 4096);
+    if (reply && reply->size() == 2) {
+      const std::optional<Outcome> outcome = parse_outcome(reply->front());
+      if (outcome == Outcome::timeout || outcome == Outcome::inconclusive || outcome == Outcome::crashed) {
+        throw Fault(*outcome, normalize_text(reply->back()), report);
+      }
+    }
+    throw Fault(Outcome::crashed, summarize_report(report, ending), report);
+  }
+
+  Program program_;
+  Child runner_;
+  std::map<std::string, KernelTraits> traits_;
+  int64_t calls_ = 0;
+};
+
+class Emulator : public Device {
+ public:
+  explicit Emulator(const Limits& limits) : limits_(limits) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] std::string lock_name() const override { return ""; }
+  DeviceInfo measure_ceilings() override { return info_; }
+  int clock_mhz() override { return 0; }
+
+  Allocation allocate(size_t bytes) override {
+    const auto memory = std::make_shared<std::string>(bytes, '\0');
+    return {{std::bit_cast<uint64_t>(memory->data()), bytes}, memory};
+  }
+
+  void fill(Span memory, uint8_t byte) override { std::memset(host_pointer(memory), byte, memory.bytes); }
+  void copy(Span to, Span from) override { std::memcpy(host_pointer(to), host_pointer(from), from.bytes); }
+  void upload(Span to, std::string_view bytes) override { bytes.copy(host_pointer(to), bytes.size()); }
+  std::string download(Span from) override { return {host_pointer(from), from.bytes}; }
+
+  std::unique_ptr<Module> load(const Program& program) override {
+    return std::make_unique<EmulatedModule>(program, limits_);
+  }
+
+ private:
+  Limits limits_;
+  // Plans see an H100.
+  DeviceInfo info_{.name = "emulator",
+                   .driver = "none",
+                   .emulated = true,
+                   .capability = 90,
+                   .multiprocessors = 132,
+                   .shared_bytes = 232448,
+                   .l2_bytes = 50 << 20,
+                   .memory_bytes = int64_t{2} << 30};
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_emulator(const Limits& limits) { return std::make_unique<Emulator>(limits); }
+
+}  // namespace hone

@@ -1,0 +1,151 @@
+// The sandboxed process that holds one emulated program. It gets copies of the buffers of one call and sends them back,
+// so the code that it runs can reach neither the checker nor the original inputs.
+//
+//   load    the memory cap, then the images
+//   plan    the request's words
+//   kernel  its name, image, entry symbol and signature symbol
+//   run     the order of threads, the plan's words, then the buffers
+//
+// A reply is "ok" and its values, or an outcome and its detail.
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <bit>
+#include <csignal>
+#include <cstring>
+
+#include "device/arguments.h"
+#include "device/emulator/gemm.h"
+#include "device/emulator/scheduler.h"
+#include "support/error.h"
+#include "support/library.h"
+#include "support/process.h"
+#include "support/sandbox.h"
+
+namespace hone {
+namespace emulator {
+namespace {
+
+Channel& parent() {
+  static Channel channel = parent_channel();
+  return channel;
+}
+
+class Runner {
+ public:
+  Message answer(const Message& request) {
+    const std::string& verb = request.at(0);
+    if (verb == "load") return load(request);
+    if (verb == "plan") return plan(request);
+    return verb == "kernel" ? kernel(request) : run(request);
+  }
+
+ private:
+  struct Kernel {
+    void (*entry)(void**);
+    Runtime* runtime;
+    std::vector<Parameter> parameters;
+  };
+
+  Message load(const Message& request) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    cap_resources(std::stoull(request.at(1)));
+    enter_sandbox({});  // before loading, which runs the candidate's constructors
+    for (size_t i = 2; i < request.size(); ++i) {
+      const int file = memfd_create("candidate", 0);  // stays open for the sanitizer, which reads line numbers from it
+      if (write(file, request[i].data(), request[i].size()) != std::ssize(request[i])) {
+        throw Error("cannot load the emulated code: {}", std::strerror(errno));
+      }
+      connect(
+          *images_.emplace_back(std::vector{fmt::format("/proc/self/fd/{}", file)}).symbol<Runtime*>("hone_runtime"));
+    }
+    return {"ok"};
+  }
+
+  Message plan(const Message& request) {
+    const Words asked = from_text<int64_t>(request.at(1));
+    const auto entry = images_.at(0).symbol<void (*)(int64_t*, const int64_t*)>("hone_plan_entry");
+    const Launch one_thread{"the plan", {1, 1, 1}, {1, 1, 1}, {1, 1, 1}};
+    run_grid(
+        one_thread, *images_[0].symbol<Runtime*>("hone_runtime"), [&] { entry(words_.get(), asked.data()); }, false);
+    return {"ok", std::string(as_text(Words(words_.get(), words_.get() + std::min<size_t>(*words_, kPlanWordLimit))))};
+  }
+
+  Message kernel(const Message& request) {
+    const SharedLibrary& image = images_.at(std::stoul(request.at(2)));
+    const std::string signature(image.symbol<const char*>(request.at(4)), kSignatureBytes);
+    kernels_[request[1]] = {image.symbol<void (*)(void**)>(request[3]), image.symbol<Runtime*>("hone_runtime"),
+                            decode_signature(signature)};
+    return {"ok", signature};
+  }
+
+  void launch(const Launch& step, const Bindings& call, bool reversed) {
+    struct alignas(64) Slot {
+      std::array<uint64_t, 16> bits;  // as large as a tensor map, which only PTX can use
+    };
+    const Kernel& kernel = kernels_.at(step.kernel);
+    std::vector<Slot> slots(step.arguments.size());
+    std::vector<void*> pointers;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const Argument& argument = step.arguments[i];
+      if (!std::holds_alternative<TensorMap>(argument))
+        slots[i].bits[0] = argument_bits(argument, kernel.parameters[i], call);
+      pointers.push_back(&slots[i]);
+    }
+    run_grid(step, *kernel.runtime, [&] { kernel.entry(pointers.data()); }, reversed);
+  }
+
+  Message run(const Message& request) {
+    // Each buffer is an allocation of its exact size, so that the sanitizer sees any access outside it.
+    std::vector<std::unique_ptr<void, decltype(&std::free)>> buffers;
+    Bindings call;
+    for (size_t i = 3; i < request.size(); ++i) {
+      void* memory = nullptr;
+      if (posix_memalign(&memory, 256, request[i].size()) != 0) throw Error("the emulator is out of memory");
+      buffers.emplace_back(std::memcpy(memory, request[i].data(), request[i].size()), std::free);
+      call.push_back({std::bit_cast<uint64_t>(memory), request[i].size()});
+    }
+    std::vector<Micros> times;
+    for (const Step& step : decode_plan(from_text<int64_t>(request.at(2))).steps) {
+      const auto start = Clock::now();
+      if (const auto* gemm = std::get_if<Gemm>(&step)) {
+        multiply(*gemm, call);
+      } else {
+        launch(std::get<Launch>(step), call, request[1] == "reversed");
+      }
+      times.emplace_back(Clock::now() - start);
+    }
+    Message reply{"ok", std::string(as_text(times))};
+    for (const Span& buffer : call) reply.emplace_back(std::bit_cast<const char*>(buffer.address), buffer.bytes);
+    return reply;
+  }
+
+  std::vector<SharedLibrary> images_;
+  std::map<std::string, Kernel> kernels_;
+  std::unique_ptr<int64_t, decltype(&std::free)> words_{static_cast<int64_t*>(std::calloc(kPlanWordLimit, 8)),
+                                                        std::free};
+};
+
+}  // namespace
+
+void give_up(Outcome outcome, const std::string& detail) {
+  parent().send({to_string(outcome), detail});
+  _exit(1);
+}
+
+}  // namespace emulator
+
+int serve_emulation() {
+  emulator::Runner runner;
+  try {
+    while (const std::optional<Message> request = emulator::parent().receive()) {
+      emulator::parent().send(runner.answer(*request));
+    }
+  } catch (const std::exception& error) {
+    emulator::give_up(Outcome::inconclusive, fmt::format("the emulator failed: {}", error.what()));
+  }
+  return 0;
+}
+
+}  // namespace hone

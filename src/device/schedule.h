@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "device/device.h"
+
+namespace hone {
+
+struct BufferLimit {
+  size_t bytes = 0;
+  bool read_only = false;
+};
+
+// Runs a plan function and checks every step against the device's limits, the sizes of the buffers and the kernel's
+// signature. Throws a bad_plan Fault that names the step.
+Schedule make_schedule(const DeviceInfo& device, Module& module, const PlanRequest& request,
+                       std::vector<BufferLimit> tensors);
+
+}  // namespace hone
