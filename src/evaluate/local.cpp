@@ -1,0 +1,111 @@
+#include "evaluate/local.h"
+
+#include "compile/toolkit.h"
+#include "evaluate/hearing.h"
+#include "support/error.h"
+#include "support/paths.h"
+
+namespace hone {
+namespace {
+
+constexpr size_t kGpuGuardBytes = 64 << 10;
+constexpr size_t kEmulatorGuardBytes = 256;  // its sanitizer sees an overrun first
+
+Setup make_setup(const Problem& problem, const Settings& settings, bool emulated) {
+  return {emulated,
+          true,
+          settings.limits,
+          {problem.contract, settings.accuracy, emulated ? kEmulatorGuardBytes : kGpuGuardBytes}};
+}
+
+class Local : public LocalEvaluator {
+ public:
+  Local(const Problem& problem, const Settings& settings, const fs::path& cache_folder, bool emulated,
+        std::string missing_gpu)
+      : problem_(problem),
+        accuracy_(settings.accuracy),
+        missing_gpu_(std::move(missing_gpu)),
+        workbench_(problem, make_setup(problem, settings, emulated), cache_folder),
+        suite_(problem, emulated) {
+    if (const auto tool = find_compute_sanitizer(); tool && settings.sanitize && !emulated) {
+      Setup setup = make_setup(problem, settings, false);
+      setup.measure_ceilings = false;
+      setup.rules.guard_bytes = 0;  // the tool would take a guard band for part of the buffer
+      sanitizer_.emplace(setup, std::vector<std::string>{*tool, "--tool=memcheck", "--report-api-errors=no",
+                                                         "--print-limit=2", "--show-backtrace=device"});
+    }
+  }
+
+  void prepare() { workbench_.problem_program(suite_.everything()); }
+
+  [[nodiscard]] const DeviceInfo& device() const override { return workbench_.device(); }
+  [[nodiscard]] const std::string& missing_gpu() const override { return missing_gpu_; }
+
+  [[nodiscard]] Bench bench() const override {
+    Bench bench{
+        {}, problem_.name, problem_.version, accuracy_, device().name, workbench_.compiler(), device().emulated};
+    for (const Shape& shape : shapes_of(suite_.benchmarks())) {
+      const auto weight = static_cast<int>(cases_at(suite_.benchmarks(), shape).size());
+      bench.shapes.push_back({shape, weight, device().floor(problem_.contract, shape)});
+    }
+    return bench;
+  }
+
+  Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) override {
+    return hearing().challenge(candidate, scope, champions);
+  }
+
+  Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape) override {
+    return hearing().replay(candidate, shape);
+  }
+
+  std::optional<Applied> apply(const Candidate& candidate, const Shape& shape,
+                               const std::vector<std::string>& inputs) override {
+    Entrant entrant = workbench_.enter(candidate);
+    Request request = workbench_.request(Verb::apply, entrant, {problem_.every_family(shape).front()});
+    if (request.cases.empty()) return std::nullopt;
+    request.tensors = inputs;
+    Reply reply = workbench_.worker().ask(request);
+    require_success(reply);
+    return Applied{std::move(reply.tensors), reply.cases.at(0)};
+  }
+
+ private:
+  Hearing hearing() { return {problem_, suite_, workbench_, sanitizer_ ? &*sanitizer_ : nullptr}; }
+
+  const Problem& problem_;
+  std::string accuracy_;
+  std::string missing_gpu_;
+  Workbench workbench_;
+  Suite suite_;
+  std::optional<Worker> sanitizer_;
+};
+
+}  // namespace
+
+std::unique_ptr<LocalEvaluator> open_local_evaluator(const Problem& problem, const Settings& settings,
+                                                     const fs::path& cache_folder) {
+  std::unique_ptr<Local> evaluator;
+  std::string missing_gpu;
+  if (settings.evaluator != "emulator") {
+    try {
+      evaluator = std::make_unique<Local>(problem, settings, cache_folder, false, "");
+    } catch (const Error& error) {
+      if (settings.evaluator == "gpu")
+        throw Error("cannot use a GPU: {}. `--evaluator emulator` needs none", error.what());
+      missing_gpu = error.what();
+    }
+  }
+  if (!evaluator) evaluator = std::make_unique<Local>(problem, settings, cache_folder, true, missing_gpu);
+  evaluator->prepare();
+  return evaluator;
+}
+
+DeviceInfo probe_gpu() { return Worker({}).device(); }
+
+std::optional<fs::path> find_compute_sanitizer() {
+  const fs::path in_toolkit = cuda_root() / "bin/compute-sanitizer";
+  return fs::exists(in_toolkit) ? in_toolkit : find_program("compute-sanitizer");
+}
+
+}  // namespace hone

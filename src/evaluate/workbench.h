@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "compile/compiler.h"
+#include "evaluate/worker.h"
+
+namespace hone {
+
+// A candidate, and what is known so far of its plans.
+struct Entrant {
+  Build build;
+  Party party = Party::challenger;
+  std::map<Shape, Survey> plans;
+};
+
+// A compiler and a worker for one problem on one device. It brings candidates to the point where they can run, which
+// takes both in turn: the plan is compiled, then run, and then the kernels that it names are compiled.
+// Several threads may share it. What a candidate does wrong throws a Fault.
+class Workbench {
+ public:
+  Workbench(const Problem& problem, const Setup& setup, const fs::path& cache_folder);
+
+  [[nodiscard]] const DeviceInfo& device() const { return device_; }
+  [[nodiscard]] const std::string& compiler() const { return compiler_.identity(); }
+  Worker& worker() { return worker_; }
+
+  [[nodiscard]] Entrant enter(const Candidate& candidate, Party party = Party::challenger) const;
+
+  // The cases whose shape the entrant's plan accepts.
+  std::vector<Case> accepted(Entrant& entrant, std::vector<Case> cases);
+
+  // Compiles what accepted cases need, of the entrant and of the problem, and returns a request to run them.
+  Request request(Verb verb, Entrant& entrant, const std::vector<Case>& cases);
+
+  // A champion, compiled for the cases of its shape. The latest for each shape is kept.
+  Program champion_program(const Candidate& candidate, const std::vector<Case>& cases);
+
+  // The problem's generator and checker, with the kernels for these cases. Throws Error if they do not compile.
+  Program problem_program(const std::vector<Case>& cases);
+
+ private:
+  std::vector<Survey> survey(const Build& build, Party party, std::vector<PlanRequest> plans);
+
+  const Problem& problem_;
+  std::string accuracy_;
+  Worker worker_;
+  DeviceInfo device_;
+  Compiler compiler_;
+
+  std::mutex champion_mutex_;
+  std::map<Shape, Build> champions_;
+
+  std::mutex problem_mutex_;
+  std::optional<Build> problem_build_;
+  std::set<PlanRequest> problem_plans_;
+};
+
+}  // namespace hone

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "evaluate/protocol.h"
+#include "support/process.h"
+
+namespace hone {
+
+// The orchestrator's end of a worker process. It starts the process when needed, holds it to its deadlines, and
+// replaces it after a fault. Several threads may share it.
+class Worker {
+ public:
+  // `wrapper` is a command that the worker runs under, such as a sanitizer.
+  explicit Worker(Setup setup, std::vector<std::string> wrapper = {});
+
+  // These throw Error if no worker can be started.
+  DeviceInfo device();
+
+  // A failure blames the challenger only if its code was running. Any other is `inconclusive`.
+  Reply ask(const Request& request);
+
+ private:
+  void start();
+  Reply exchange(const Message& message);
+
+  std::mutex mutex_;
+  Setup setup_;
+  std::vector<std::string> command_;
+  std::unique_ptr<Child> process_;
+  std::optional<DeviceInfo> device_;
+};
+
+// Throws the reply's failure, if it has one, as a Fault.
+const Reply& require_success(const Reply& reply);
+
+}  // namespace hone

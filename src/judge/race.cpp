@@ -1,0 +1,106 @@
+#include "judge/race.h"
+
+#include <cmath>
+
+#include "judge/statistics.h"
+
+namespace hone {
+namespace {
+
+constexpr size_t kRecordedSamples = 7;  // of each case, behind a champion's time
+constexpr size_t kMostEmulatedPairs = 12;
+
+class Race {
+ public:
+  Race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases)
+      : harness_(harness), challenger_(challenger), champion_(champion), cases_(cases), samples_(cases.size()) {}
+
+  RaceResult run(Stage stage) {
+    result_.won = stage == Stage::measure || beats_champion(stage == Stage::screen ? kScreen : kPromotion);
+    if (stage == Stage::final && result_.won && !is_landslide(ratios_)) result_.won = beats_champion(kPromotion);
+    const size_t wanted = stage != Stage::screen && result_.won ? kRecordedSamples : 1;
+    for (size_t i = 0; i < cases_.size(); ++i) {
+      while (samples_[i].size() < wanted) time_challenger(i);
+    }
+    return finish(stage);
+  }
+
+ private:
+  // Starts afresh each time, so the samples that raised a hope are not the ones that confirm it.
+  bool beats_champion(StoppingRule rule) {
+    if (harness_.device().info().emulated) rule.most_pairs = std::min(rule.most_pairs, kMostEmulatedPairs);
+    ratios_.clear();
+    samples_.assign(cases_.size(), {});
+    for (size_t round = 0; champion_ != nullptr; ++round) {
+      for (size_t i = 0; i < cases_.size() && champion_ != nullptr; ++i) time_pair(i, (round + i) % 2 == 0);
+      const Decision decision = champion_ != nullptr ? rule.decide(ratios_) : Decision::undecided;
+      if (decision == Decision::undecided) continue;
+      result_.shape.speedup = estimate_speedup(ratios_, rule.confidence);
+      return decision == Decision::faster;
+    }
+    return true;
+  }
+
+  void time_pair(size_t index, bool challenger_first) {
+    if (challenger_first) time_challenger(index);
+    const std::optional<Micros> champion = time_champion(index);
+    if (!challenger_first) time_challenger(index);
+    if (champion) ratios_.push_back(*champion / samples_[index].back());
+  }
+
+  void time_challenger(size_t index) {
+    const Sample sample = harness_.time(challenger_, Party::challenger, cases_[index]);
+    require_accuracy(sample.residuals);
+    samples_[index].push_back(sample.time);
+    checked_.add({cases_[index], sample.residuals});
+    const int clock = harness_.device().clock_mhz();
+    result_.shape.clock_mhz = result_.shape.clock_mhz == 0 ? clock : std::min(result_.shape.clock_mhz, clock);
+  }
+
+  // A champion that turns out wrong has no time to defend.
+  std::optional<Micros> time_champion(size_t index) {
+    try {
+      const Sample sample = harness_.time(*champion_, Party::champion, cases_[index]);
+      require_accuracy(sample.residuals);
+      return sample.time;
+    } catch (const Fault& fault) {
+      if (fault.outcome != Outcome::wrong) throw;
+      result_.forfeit = to_string(cases_[index]) + ": " + fault.what();
+      champion_ = nullptr;
+      return std::nullopt;
+    }
+  }
+
+  RaceResult finish(Stage stage) {
+    double logs = 0;
+    for (size_t i = 0; i < cases_.size(); ++i) {
+      const Timing timing = summarize(samples_[i]);
+      checked_.add({cases_[i], checked_.cases.at(i).residuals, timing});
+      logs += std::log(timing.median.count());
+    }
+    result_.cases = checked_.cases;
+    result_.shape.shape = cases_.front().shape;
+    result_.shape.time = Micros(std::exp(logs / static_cast<double>(cases_.size())));
+    result_.shape.binary = challenger_.binary();
+    if (stage != Stage::final) result_.shape.steps = harness_.profile(challenger_, cases_.front());
+    return result_;
+  }
+
+  Harness& harness_;
+  Contestant& challenger_;
+  Contestant* champion_;
+  const std::vector<Case>& cases_;
+  std::vector<std::vector<Micros>> samples_;  // the challenger's, for each case
+  std::vector<double> ratios_;
+  Verdict checked_;
+  RaceResult result_;
+};
+
+}  // namespace
+
+RaceResult race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases,
+                Stage stage) {
+  return Race(harness, challenger, champion, cases).run(stage);
+}
+
+}  // namespace hone
