@@ -1,0 +1,50 @@
+#include "ledger/columns.h"
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+namespace hone::sql {
+
+using Json = nlohmann::ordered_json;
+
+std::string to_column(const KnobValues& knobs) { return Json(knobs).dump(); }
+std::string to_column(const std::vector<double>& parameters) { return Json(parameters).dump(); }
+
+std::string to_column(const std::vector<Residual>& residuals) {
+  Json object = Json::object();
+  for (const Residual& residual : residuals) object[residual.name] = residual.share;
+  return object.dump();
+}
+
+std::string to_column(const std::vector<StepTime>& steps) {
+  Json array = Json::array();
+  for (const StepTime& step : steps)
+    array.push_back({{"name", step.name}, {"calls", step.calls}, {"us", step.total.count()}});
+  return array.dump();
+}
+
+KnobValues knobs_from(const std::string& column) { return Json::parse(column).get<KnobValues>(); }
+std::vector<double> parameters_from(const std::string& column) {
+  return Json::parse(column).get<std::vector<double>>();
+}
+
+std::vector<Residual> residuals_from(const std::string& column) {
+  const Json object = Json::parse(column);
+  std::vector<Residual> residuals;
+  for (const auto& entry : object.items()) {
+    const Json& share = entry.value();
+    residuals.push_back({entry.key(), share.is_null() ? std::numeric_limits<double>::infinity() : share.get<double>()});
+  }
+  return residuals;
+}
+
+std::vector<StepTime> steps_from(const std::string& column) {
+  std::vector<StepTime> steps;
+  for (const Json& step : Json::parse(column)) {
+    steps.push_back(
+        {step.at("name"), step.at("calls"), Micros(step.at("us").is_null() ? 0.0 : step.at("us").get<double>())});
+  }
+  return steps;
+}
+
+}  // namespace hone::sql

@@ -1,0 +1,23 @@
+#pragma once
+
+// The values that the ledger stores as JSON.
+
+#include <string>
+#include <vector>
+
+#include "model/candidate.h"
+#include "model/verdict.h"
+
+namespace hone::sql {
+
+std::string to_column(const KnobValues& knobs);
+std::string to_column(const std::vector<double>& parameters);
+std::string to_column(const std::vector<Residual>& residuals);
+std::string to_column(const std::vector<StepTime>& steps);
+
+KnobValues knobs_from(const std::string& column);
+std::vector<double> parameters_from(const std::string& column);
+std::vector<Residual> residuals_from(const std::string& column);
+std::vector<StepTime> steps_from(const std::string& column);
+
+}  // namespace hone::sql

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/attempt.h"
+#include "model/settings.h"
+#include "support/files.h"
+
+namespace hone {
+
+// One invocation that judges: a loop, or a single `try`.
+struct Run {
+  RunId id{};
+  BenchId bench{};
+  std::string command;
+  std::string started_at;
+  std::string hone_version;
+  std::string driver;
+  int64_t seed = 0;
+  Budget budget;
+};
+
+// What a run has used. Starting kernels are not counted as attempts.
+struct Spend {
+  int64_t attempts = 0;
+  Seconds time{};
+  Usage usage;
+};
+
+struct Attempt {
+  AttemptId id{};
+  BenchId bench{};
+  RunId run{};
+  std::string created_at;
+  bool emulated = false;
+  bool judged = false;  // if not, the verdict says `interrupted`
+  Proposal proposal;
+  Verdict verdict;
+};
+
+struct HistoryFilter {
+  std::optional<BenchId> bench;
+  std::optional<RunId> run;
+  std::optional<Shape> shape;
+  std::optional<std::string> proposer;
+  std::optional<int64_t> last;  // only this many, from the end
+};
+
+// The record in FOLDER/hone.db. Threads may share one, and processes may share the file.
+class Ledger {
+ public:
+  enum class Access { read, write };
+
+  // Reading a ledger that does not exist gives an empty one, and creates nothing.
+  Ledger(const fs::path& folder, Access access);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  ~Ledger();
+
+  // Each of these returns its argument as stored, with its id.
+  Bench add_bench(const Bench& bench);
+  Run add_run(Run run);
+
+  // Marks a run as live until this ledger closes. Throws UsageError if another process has it.
+  void claim(RunId run);
+
+  AttemptId add_attempt(const Run& run, const Proposal& proposal);
+
+  // False, and nothing is stored, if the verdict promotes over a champion that has been replaced meanwhile.
+  bool add_verdict(AttemptId attempt, const Verdict& verdict, Seconds run_time);
+
+  [[nodiscard]] Bench bench(BenchId id) const;
+  [[nodiscard]] std::vector<Bench> benches(const std::string& problem) const;  // the most recently used first
+  [[nodiscard]] Run run(RunId id) const;
+  [[nodiscard]] std::optional<RunId> last_run(const std::string& command, const std::string& problem) const;
+  [[nodiscard]] bool is_live(RunId run) const;
+  [[nodiscard]] Spend spend(RunId run) const;
+
+  // All that is known of it. Throws UsageError if there is no such attempt.
+  [[nodiscard]] Attempt attempt(AttemptId id) const;
+
+  // Oldest first, without texts, kernels, cases and shapes. Attempts that are still being judged are left out.
+  [[nodiscard]] std::vector<Attempt> history(const HistoryFilter& filter) const;
+
+  [[nodiscard]] std::vector<AttemptId> unjudged(RunId run) const;
+
+  // An earlier attempt at the same code whose verdict, given or still to come, also answers for `shape`.
+  [[nodiscard]] std::optional<AttemptId> find_twin(BenchId bench, const Candidate& candidate,
+                                                   const std::optional<Shape>& shape,
+                                                   std::optional<AttemptId> before = std::nullopt) const;
+
+  [[nodiscard]] std::vector<Champion> champions(const Bench& bench) const;
+
+  // The fastest correct attempt with each of the `count` fastest sources.
+  [[nodiscard]] std::vector<Champion> contenders(BenchId bench, const Shape& shape, int count) const;
+
+  struct Connection;
+
+ private:
+  [[nodiscard]] fs::path lock_path(RunId run) const;
+  [[nodiscard]] std::optional<AttemptId> champion_id(BenchId bench, const Shape& shape) const;
+  [[nodiscard]] Candidate candidate(AttemptId id) const;
+
+  fs::path folder_;
+  std::unique_ptr<Connection> connection_;
+  std::vector<FileLock> claims_;
+};
+
+}  // namespace hone

@@ -1,0 +1,246 @@
+#include <algorithm>
+
+#include "ledger/columns.h"
+#include "ledger/sql.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr const char* kSummaries =
+    "SELECT a.id, a.bench, a.run, a.created_at, b.emulated, v.attempt IS NOT NULL, a.parent, a.proposer, a.model, "
+    "a.idea, "
+    "a.shape, a.knobs, a.input_tokens, a.cached_tokens, a.output_tokens, a.reasoning_tokens, a.usd, v.outcome, "
+    "coalesce(v.detail, 'no verdict yet'), v.compile_seconds, v.total_seconds "
+    "FROM attempts a JOIN benches b ON b.id = a.bench LEFT JOIN verdicts v ON v.attempt = a.id ";
+
+Attempt read_summary(sql::Query& row) {
+  Attempt attempt;
+  Proposal& proposal = attempt.proposal;
+  Usage& usage = proposal.usage;
+  Verdict& verdict = attempt.verdict;
+  row.read(attempt.id, attempt.bench, attempt.run, attempt.created_at, attempt.emulated, attempt.judged,
+           proposal.parent, proposal.proposer, proposal.model, proposal.idea, proposal.shape);
+  proposal.candidate.knobs = sql::knobs_from(row.next<std::string>());
+  row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd, verdict.outcome, verdict.detail,
+           verdict.compile_time, verdict.total_time);
+  return attempt;
+}
+
+void read_texts(SQLite::Database& db, Attempt& attempt) {
+  sql::Query row(db,
+                 "SELECT (SELECT text FROM texts WHERE id = source), (SELECT text FROM texts WHERE id = prompt), "
+                 "(SELECT text FROM texts WHERE id = reply), (SELECT text FROM texts WHERE id = log) "
+                 "FROM attempts a LEFT JOIN verdicts ON attempt = a.id WHERE a.id = ?",
+                 attempt.id);
+  row.step();
+  row.read(attempt.proposal.candidate.source, attempt.proposal.prompt, attempt.proposal.reply, attempt.verdict.log);
+}
+
+void read_results(SQLite::Database& db, AttemptId id, Verdict& verdict) {
+  for (sql::Query row(
+           db, "SELECT name, registers, spill_bytes, stack_bytes, shared_bytes FROM kernels WHERE attempt = ?", id);
+       row.step();) {
+    KernelUsage& kernel = verdict.kernels.emplace_back();
+    row.read(kernel.name, kernel.registers, kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes);
+  }
+  for (sql::Query row(db,
+                      "SELECT shape, family, parameters, residuals, median_us, low_us, high_us, samples "
+                      "FROM case_results WHERE attempt = ?",
+                      id);
+       row.step();) {
+    CaseResult& result = verdict.cases.emplace_back();
+    row.read(result.input.shape, result.input.family);
+    result.input.parameters = sql::parameters_from(row.next<std::string>());
+    result.residuals = sql::residuals_from(row.next<std::string>());
+    Timing timing;
+    row.read(timing.median, timing.low, timing.high, timing.samples);
+    if (timing.samples > 0) result.timing = timing;
+  }
+  for (sql::Query row(db,
+                      "SELECT shape, time_us, promoted, rival, speedup, speedup_low, speedup_high, pairs, binary, "
+                      "clock_mhz, steps FROM shape_results WHERE attempt = ?",
+                      id);
+       row.step();) {
+    ShapeResult& result = verdict.shapes.emplace_back();
+    Speedup speedup;
+    row.read(result.shape, result.time, result.promoted, result.rival, speedup.estimate, speedup.low, speedup.high,
+             speedup.pairs, result.binary, result.clock_mhz);
+    if (speedup.pairs > 0) result.speedup = speedup;
+    result.steps = sql::steps_from(row.next<std::string>());
+  }
+}
+
+}  // namespace
+
+Bench Ledger::bench(BenchId id) const {
+  const std::lock_guard lock(connection_->mutex);
+  Bench bench{id};
+  sql::Query row(connection_->db,
+                 "SELECT problem, version, accuracy, device, compiler, emulated FROM benches WHERE id = ?", id);
+  row.step();
+  row.read(bench.problem, bench.version, bench.accuracy, bench.device, bench.compiler, bench.emulated);
+  for (sql::Query shapes(connection_->db, "SELECT shape, weight, floor_us FROM bench_shapes WHERE bench = ?", id);
+       shapes.step();) {
+    BenchShape& entry = bench.shapes.emplace_back();
+    shapes.read(entry.shape, entry.weight, entry.floor);
+  }
+  return bench;
+}
+
+std::vector<Bench> Ledger::benches(const std::string& problem) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<Bench> found;
+  for (sql::Query row(
+           connection_->db,
+           "SELECT id FROM benches b WHERE problem = ? ORDER BY (SELECT max(id) FROM runs WHERE bench = b.id) DESC",
+           problem);
+       row.step();) {
+    found.push_back(bench(row.next<BenchId>()));
+  }
+  return found;
+}
+
+Run Ledger::run(RunId id) const {
+  const std::lock_guard lock(connection_->mutex);
+  sql::Query row(connection_->db,
+                 "SELECT bench, command, started_at, hone_version, driver, seed, budget_attempts, budget_seconds, "
+                 "budget_usd, budget_tokens FROM runs WHERE id = ?",
+                 id);
+  if (!row.step()) throw UsageError("there is no run {}; `hone history` shows the run of each attempt", number(id));
+  Run run{id};
+  row.read(run.bench, run.command, run.started_at, run.hone_version, run.driver, run.seed, run.budget.attempts,
+           run.budget.time, run.budget.usd, run.budget.tokens);
+  return run;
+}
+
+std::optional<RunId> Ledger::last_run(const std::string& command, const std::string& problem) const {
+  const std::lock_guard lock(connection_->mutex);
+  sql::Query row(connection_->db,
+                 "SELECT max(r.id) FROM runs r JOIN benches b ON b.id = bench WHERE command = ? AND problem = ?",
+                 command, problem);
+  row.step();
+  return row.next<std::optional<RunId>>();
+}
+
+Spend Ledger::spend(RunId run) const {
+  const std::lock_guard lock(connection_->mutex);
+  sql::Query row(connection_->db,
+                 "SELECT sum(proposer != 'seed'), max(run_seconds), sum(input_tokens), sum(cached_tokens), "
+                 "sum(output_tokens), sum(reasoning_tokens), sum(usd) "
+                 "FROM attempts LEFT JOIN verdicts ON attempt = id WHERE run = ?",
+                 run);
+  row.step();
+  Spend spend;
+  Usage& usage = spend.usage;
+  row.read(spend.attempts, spend.time, usage.input, usage.cached, usage.output, usage.reasoning, usage.usd);
+  return spend;
+}
+
+Attempt Ledger::attempt(AttemptId id) const {
+  const std::lock_guard lock(connection_->mutex);
+  sql::Query row(connection_->db, std::string(kSummaries) + "WHERE a.id = ?", id);
+  if (!row.step()) throw UsageError("there is no attempt {}; `hone history` lists them", number(id));
+  Attempt attempt = read_summary(row);
+  read_texts(connection_->db, attempt);
+  read_results(connection_->db, id, attempt.verdict);
+  return attempt;
+}
+
+std::vector<Attempt> Ledger::history(const HistoryFilter& filter) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<Attempt> attempts;
+  sql::Query row(
+      connection_->db,
+      std::string(kSummaries) +
+          "WHERE (?1 IS NULL OR a.bench = ?1) AND (?2 IS NULL OR a.run = ?2) AND (?3 IS NULL OR a.shape = ?3) "
+          "AND (?4 IS NULL OR a.proposer = ?4) ORDER BY a.id DESC",
+      filter.bench, filter.run, filter.shape, filter.proposer);
+  while ((!filter.last || std::ssize(attempts) < *filter.last) && row.step()) {
+    Attempt attempt = read_summary(row);
+    if (attempt.judged || !is_live(attempt.run)) attempts.push_back(std::move(attempt));
+  }
+  std::ranges::reverse(attempts);
+  return attempts;
+}
+
+std::vector<AttemptId> Ledger::unjudged(RunId run) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<AttemptId> ids;
+  for (sql::Query row(connection_->db,
+                      "SELECT id FROM attempts LEFT JOIN verdicts ON attempt = id WHERE run = ? AND attempt IS NULL",
+                      run);
+       row.step();) {
+    ids.push_back(row.next<AttemptId>());
+  }
+  return ids;
+}
+
+std::optional<AttemptId> Ledger::find_twin(BenchId bench, const Candidate& candidate, const std::optional<Shape>& shape,
+                                           std::optional<AttemptId> before) const {
+  const std::lock_guard lock(connection_->mutex);
+  for (sql::Query row(
+           connection_->db,
+           "SELECT a.id, a.run, v.attempt IS NOT NULL FROM attempts a LEFT JOIN verdicts v ON v.attempt = a.id "
+           "WHERE a.bench = ?1 AND fingerprint = ?2 AND (?4 IS NULL OR a.id < ?4) "
+           "AND coalesce(outcome, '') NOT IN ('duplicate', 'inconclusive', 'interrupted') "
+           "AND (a.shape IS ?3 OR (a.shape IS NULL AND outcome NOT IN ('promoted', 'not_faster')) "
+           "OR EXISTS (SELECT 1 FROM shape_results WHERE attempt = a.id AND shape = ?3)) ORDER BY a.id",
+           bench, fingerprint(candidate), shape, before);
+       row.step();) {
+    const auto id = row.next<AttemptId>();
+    const auto run = row.next<RunId>();
+    if (row.next<bool>() || is_live(run)) return id;
+  }
+  return std::nullopt;
+}
+
+Candidate Ledger::candidate(AttemptId id) const {
+  sql::Query row(connection_->db, "SELECT text, knobs FROM attempts a JOIN texts t ON t.id = source WHERE a.id = ?",
+                 id);
+  row.step();
+  return {row.next<std::string>(), sql::knobs_from(row.next<std::string>())};
+}
+
+std::optional<AttemptId> Ledger::champion_id(BenchId bench, const Shape& shape) const {
+  sql::Query row(connection_->db,
+                 "SELECT attempt FROM shape_results INDEXED BY promotions WHERE bench = ? AND shape = ? AND promoted "
+                 "ORDER BY id DESC LIMIT 1",
+                 bench, shape);
+  return row.step() ? std::optional(row.next<AttemptId>()) : std::nullopt;
+}
+
+std::vector<Champion> Ledger::champions(const Bench& bench) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<Champion> found;
+  for (const BenchShape& entry : bench.shapes) {
+    const std::optional<AttemptId> id = champion_id(bench.id, entry.shape);
+    if (!id) continue;
+    sql::Query row(connection_->db, "SELECT time_us FROM shape_results WHERE attempt = ? AND shape = ?", id,
+                   entry.shape);
+    row.step();
+    found.push_back({entry.shape, *id, candidate(*id), row.next<Micros>()});
+  }
+  return found;
+}
+
+std::vector<Champion> Ledger::contenders(BenchId bench, const Shape& shape, int count) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<Champion> found;
+  std::vector<int64_t> sources;
+  for (sql::Query row(connection_->db,
+                      "SELECT r.attempt, source, time_us FROM shape_results r JOIN attempts a ON a.id = r.attempt "
+                      "JOIN verdicts v ON v.attempt = r.attempt WHERE r.bench = ? AND r.shape = ? "
+                      "AND outcome IN ('promoted', 'not_faster') ORDER BY time_us",
+                      bench, shape);
+       std::ssize(found) < count && row.step();) {
+    const auto id = row.next<AttemptId>();
+    const auto source = row.next<int64_t>();
+    if (std::ranges::count(sources, source) > 0) continue;
+    sources.push_back(source);
+    found.push_back({shape, id, candidate(id), row.next<Micros>()});
+  }
+  return found;
+}
+
+}  // namespace hone

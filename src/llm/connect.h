@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "model/language_model.h"
+#include "model/settings.h"
+
+namespace hone {
+
+// Sends nothing yet. Throws UsageError if the key's variable is not set.
+std::unique_ptr<LanguageModel> connect_model(const ModelSettings& settings);
+
+}  // namespace hone

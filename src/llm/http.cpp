@@ -1,0 +1,73 @@
+#include "llm/http.h"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <memory>
+
+namespace hone {
+namespace {
+
+struct Transfer {
+  const std::function<bool(std::string_view)>& receive;
+  Seconds patience;
+  Clock::time_point last_heard = Clock::now();
+
+  [[nodiscard]] bool silent_too_long() const { return Clock::now() - last_heard > patience; }
+};
+
+size_t on_data(char* data, size_t /*one*/, size_t size, void* state) {
+  auto& transfer = *static_cast<Transfer*>(state);
+  transfer.last_heard = Clock::now();
+  return transfer.receive({data, size}) ? size : 0;
+}
+
+int on_tick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return stop_requested() || static_cast<Transfer*>(state)->silent_too_long() ? 1 : 0;
+}
+
+}  // namespace
+
+HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  if (started != CURLE_OK || !handle) return {.failure = "libcurl did not start"};
+
+  curl_slist* list = curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:");
+  for (const std::string& header : request.headers) list = curl_slist_append(list, header.c_str());
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list, curl_slist_free_all);
+
+  Transfer transfer{receive, request.patience};
+  std::array<char, CURL_ERROR_SIZE> message{};
+  CURL* curl = handle.get();
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, message.data());
+  const CURLcode result = curl_easy_perform(curl);
+  if (result != CURLE_OK) throw_if_stopped();
+
+  long status = 0;
+  curl_off_t wait = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &wait);
+  HttpResponse response{static_cast<int>(status)};
+  if (wait > 0) response.retry_after = Seconds(wait);
+  if (result == CURLE_ABORTED_BY_CALLBACK) {
+    response.failure = fmt::format("the server was silent for {:g} s (patience_seconds)", request.patience.count());
+  } else if (result != CURLE_OK) {
+    response.failure = message[0] != 0 ? message.data() : curl_easy_strerror(result);
+  }
+  return response;
+}
+
+}  // namespace hone

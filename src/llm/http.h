@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/stop.h"
+
+namespace hone {
+
+struct HttpRequest {
+  std::string url;
+  std::vector<std::string> headers;
+  std::string body;
+  Seconds patience{600};  // how long the server may stay silent
+};
+
+struct HttpResponse {
+  int status = 0;       // 0 if none came
+  std::string failure;  // why the exchange broke off, if it did
+  std::optional<Seconds> retry_after;
+};
+
+// POSTs JSON and hands over the body as it arrives; `receive` returns false to hang up. Throws only Interrupted.
+HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive);
+
+}  // namespace hone
