@@ -1,0 +1,115 @@
+#include "cli/context.h"
+
+#include <algorithm>
+
+#include "config/problem_folder.h"
+#include "config/settings_file.h"
+#include "support/error.h"
+#include "support/paths.h"
+#include "support/text.h"
+
+namespace hone::cli {
+namespace {
+
+std::optional<fs::path> settings_file(const Options& options) {
+  if (options.config) return *options.config;
+  return fs::exists("config.yaml") ? std::optional<fs::path>("config.yaml") : std::nullopt;
+}
+
+std::string shell_word(const std::string& text) {
+  const bool plain = text.find_first_of(" \t\n'\"\\$&|;<>()*?[]{}#~`!") == std::string::npos;
+  return plain ? text : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
+}  // namespace
+
+Context::Context(Options options)
+    : options_(std::move(options)), settings_(load_settings(settings_file(options_), options_.overrides)) {}
+
+const Problem& Context::problem() {
+  if (!problem_) problem_ = load_problem(find_problem(settings_.problem));
+  return *problem_;
+}
+
+const std::string& Context::accuracy() {
+  const std::vector<std::string>& tiers = problem().contract.accuracies;
+  if (settings_.accuracy.empty()) settings_.accuracy = tiers.front();
+  if (std::ranges::count(tiers, settings_.accuracy) == 0) {
+    throw UsageError(R"(unknown accuracy "{}" ({}))", settings_.accuracy, suggest(settings_.accuracy, tiers));
+  }
+  return settings_.accuracy;
+}
+
+void Context::adopt(const Bench& bench) {
+  if (problem().name != bench.problem) {
+    settings_.problem = bench.problem;
+    problem_.reset();
+  }
+  settings_.accuracy = bench.accuracy;
+}
+
+std::unique_ptr<LocalEvaluator> Context::open_evaluator() {
+  accuracy();
+  return open_local_evaluator(problem(), settings_, runs() / "cache");
+}
+
+std::optional<Bench> Context::latest_bench(const Ledger& ledger, std::optional<bool> emulated) {
+  const std::vector<Bench> benches = ledger.benches(problem().name);
+  for (const bool kind : {false, true}) {
+    for (const Bench& bench : benches) {
+      const bool wanted = bench.emulated == kind && emulated.value_or(kind) == kind && bench.accuracy == accuracy();
+      if (wanted && !ledger.champions(bench).empty()) return bench;
+    }
+  }
+  accuracy();
+  return std::nullopt;
+}
+
+std::vector<ShippedKernel> Context::starting_kernels() {
+  std::vector<ShippedKernel> kernels;
+  for (const std::string& file : settings_.start) {
+    const fs::path shipped = find_problem(settings_.problem) / file;
+    kernels.push_back(
+        {file, {read_text(fs::exists(file) || !fs::exists(shipped) ? fs::path(file) : shipped, kSourceLimit)}});
+  }
+  if (!kernels.empty()) return kernels;
+  std::ranges::copy_if(problem().champions, std::back_inserter(kernels),
+                       [&](const ShippedKernel& kernel) { return kernel.accuracy == accuracy(); });
+  std::ranges::copy(problem().starts, std::back_inserter(kernels));
+  return kernels;
+}
+
+Shape Context::shape(const std::string& text) {
+  const Contract& contract = problem().contract;
+  const std::optional<Shape> shape = parse_shape(text);
+  if (!shape || shape->dims.size() != contract.dims.size()) {
+    throw UsageError(R"("{}" is not a shape of {}; write {}, as in {})", text, problem().name, join(contract.dims, "x"),
+                     to_string(problem().benchmarks.front().shape));
+  }
+  for (const Tensor& tensor : contract.inputs) {
+    if (contract.evaluate(join(tensor.dims, "*"), *shape) > 1e11)
+      throw UsageError("the shape {} is too large for any GPU", text);
+  }
+  return *shape;
+}
+
+std::string Context::command_line(const std::string& command) const {
+  std::string line = environment_variable("HONE_COMMAND").value_or("hone") + " " + command;
+  if (options_.config) line += " --config " + shell_word(*options_.config);
+  if (options_.runs) line += " --runs " + shell_word(*options_.runs);
+  for (const std::string& assignment : options_.overrides) {
+    for (const std::string key : {"problem", "accuracy"}) {
+      if (assignment.starts_with(key + "="))
+        line += fmt::format(" --{} {}", key, shell_word(assignment.substr(key.size() + 1)));
+    }
+  }
+  return line;
+}
+
+int64_t parse_id(const std::string& text, const std::string& of_what) {
+  const std::optional<int64_t> id = parse_integer(text.starts_with('#') ? text.substr(1) : text);
+  if (!id) throw UsageError(R"("{}" is not the number of {}; `hone history` lists them)", text, of_what);
+  return *id;
+}
+
+}  // namespace hone::cli

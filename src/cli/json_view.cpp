@@ -1,0 +1,121 @@
+#include "cli/json_view.h"
+
+#include <cstdio>
+
+namespace hone::cli {
+namespace {
+
+Json id_json(const std::optional<AttemptId>& id) { return id ? Json(number(*id)) : Json(); }
+
+Json shape_json(const ShapeResult& result) {
+  Json steps = Json::array();
+  for (const StepTime& step : result.steps)
+    steps.push_back({{"name", step.name}, {"calls", step.calls}, {"us", step.total.count()}});
+  const auto speedup = [](const Speedup& s) {
+    return Json{{"estimate", s.estimate}, {"low", s.low}, {"high", s.high}, {"pairs", s.pairs}};
+  };
+  return {{"shape", to_string(result.shape)},
+          {"us", result.time.count()},
+          {"promoted", result.promoted},
+          {"rival", id_json(result.rival)},
+          {"speedup", json_or_null(result.speedup, speedup)},
+          {"binary", result.binary},
+          {"clock_mhz", result.clock_mhz},
+          {"steps", steps}};
+}
+
+}  // namespace
+
+Json usage_json(const Usage& usage) {
+  return {{"input", usage.input}, {"cached", usage.cached}, {"output", usage.output}, {"reasoning", usage.reasoning}};
+}
+
+Json summary_json(const Attempt& attempt) {
+  const Proposal& proposal = attempt.proposal;
+  return {{"id", number(attempt.id)},
+          {"parent", id_json(proposal.parent)},
+          {"proposer", proposal.proposer},
+          {"outcome", to_string(attempt.verdict.outcome)},
+          {"detail", attempt.verdict.detail},
+          {"run", number(attempt.run)},
+          {"created_at", attempt.created_at},
+          {"emulated", attempt.emulated},
+          {"model", proposal.model},
+          {"idea", proposal.idea},
+          {"shape", proposal.shape ? Json(to_string(*proposal.shape)) : Json()},
+          {"knobs", proposal.candidate.knobs},
+          {"tokens", usage_json(proposal.usage)},
+          {"usd", proposal.usage.usd},
+          {"compile_seconds", attempt.verdict.compile_time.count()},
+          {"total_seconds", attempt.verdict.total_time.count()}};
+}
+
+Json case_json(const CaseResult& result) {
+  Json residuals = Json::object();
+  for (const Residual& residual : result.residuals) residuals[residual.name] = residual.share;
+  const auto timing = [](const Timing& t) {
+    return Json{
+        {"us", t.median.count()}, {"low_us", t.low.count()}, {"high_us", t.high.count()}, {"samples", t.samples}};
+  };
+  return {{"case", to_string(result.input)},
+          {"gate_use", result.gate_use()},
+          {"residuals", residuals},
+          {"timing", json_or_null(result.timing, timing)}};
+}
+
+Json verdict_json(const Verdict& verdict) {
+  Json out{{"outcome", to_string(verdict.outcome)},
+           {"detail", verdict.detail},
+           {"shapes", Json::array()},
+           {"cases", Json::array()},
+           {"kernels", Json::array()},
+           {"log", verdict.log}};
+  for (const ShapeResult& result : verdict.shapes) out["shapes"].push_back(shape_json(result));
+  for (const CaseResult& result : verdict.cases) out["cases"].push_back(case_json(result));
+  for (const KernelUsage& kernel : verdict.kernels) {
+    out["kernels"].push_back({{"name", kernel.name},
+                              {"registers", kernel.registers},
+                              {"spill_bytes", kernel.spill_bytes},
+                              {"stack_bytes", kernel.stack_bytes},
+                              {"shared_bytes", kernel.shared_bytes}});
+  }
+  return out;
+}
+
+Json bench_json(const Bench& bench) {
+  return {{"problem", bench.problem}, {"problem_version", bench.version}, {"accuracy", bench.accuracy},
+          {"device", bench.device},   {"compiler", bench.compiler},       {"emulated", bench.emulated}};
+}
+
+Json attempt_json(const Attempt& attempt, const Ledger& ledger) {
+  const Run run = ledger.run(attempt.run);
+  Json out = summary_json(attempt);
+  out.update(bench_json(ledger.bench(attempt.bench)));
+  out.update({{"driver", run.driver}, {"hone_version", run.hone_version}});
+  out.update(verdict_json(attempt.verdict));
+  const Proposal& proposal = attempt.proposal;
+  out.update({{"source", proposal.candidate.source}, {"prompt", proposal.prompt}, {"reply", proposal.reply}});
+  return out;
+}
+
+Json champions_json(const Bench& bench, const std::vector<Champion>& champions) {
+  Json out = bench_json(bench);
+  out["score_us"] = json_or_null(score(bench, champions), [](Micros time) { return time.count(); });
+  out["champions"] = Json::array();
+  for (const BenchShape& entry : bench.shapes) {
+    const Champion* champion = champion_of(champions, entry.shape);
+    if (champion == nullptr) continue;
+    out["champions"].push_back({{"shape", to_string(entry.shape)},
+                                {"id", number(champion->attempt)},
+                                {"us", champion->time.count()},
+                                {"weight", entry.weight},
+                                {"floor_us", entry.floor.count()},
+                                {"knobs", champion->candidate.knobs}});
+  }
+  return out;
+}
+
+// Escaped to ASCII, so that it is safe on a terminal too.
+void print_json(const Json& value) { std::puts(value.dump(2, ' ', true, Json::error_handler_t::replace).c_str()); }
+
+}  // namespace hone::cli

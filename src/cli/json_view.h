@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "ledger/ledger.h"
+
+namespace hone::cli {
+
+// The objects that --json prints. docs/commands.md lists their fields, which later releases only add to.
+using Json = nlohmann::ordered_json;
+
+Json summary_json(const Attempt& attempt);
+Json attempt_json(const Attempt& attempt, const Ledger& ledger);
+Json verdict_json(const Verdict& verdict);
+Json case_json(const CaseResult& result);
+Json bench_json(const Bench& bench);
+Json champions_json(const Bench& bench, const std::vector<Champion>& champions);
+Json usage_json(const Usage& usage);
+
+template <typename T, typename Convert>
+Json json_or_null(const std::optional<T>& value, const Convert& convert) {
+  return value ? Json(convert(*value)) : Json();
+}
+
+void print_json(const Json& value);
+
+}  // namespace hone::cli

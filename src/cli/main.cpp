@@ -1,0 +1,134 @@
+#include "cli/main.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "support/error.h"
+#include "support/paths.h"
+#include "support/text.h"
+
+namespace hone::cli {
+namespace {
+
+using Factory = std::unique_ptr<Command> (*)();
+
+const std::vector<std::pair<std::string, Factory>> kCommands{
+    {"run", run_command},       {"try", try_command},       {"history", history_command},
+    {"show", show_command},     {"diff", diff_command},     {"best", best_command},
+    {"replay", replay_command}, {"export", export_command}, {"doctor", doctor_command},
+};
+
+class ParserFlags : public Flags {
+ public:
+  ParserFlags(CLI::App& app, std::vector<std::string>& settings) : app_(app), settings_(settings) {}
+
+  void describe(const std::string& summary, const std::string& example) override {
+    app_.description(summary)->footer("Example: " + example);
+  }
+  void required(const std::string& name, std::string& target, const std::string& help) override {
+    app_.add_option(name, target, help)->required();
+  }
+  void option(const std::string& name, std::optional<std::string>& target, const std::string& help) override {
+    app_.add_option_function<std::string>(name, [&target](const std::string& value) { target = value; }, help);
+  }
+  void repeated(const std::string& name, std::vector<std::string>& target, const std::string& help) override {
+    app_.add_option(name, target, help)->allow_extra_args(false);
+  }
+  void flag(const std::string& name, bool& target, const std::string& help) override {
+    app_.add_flag(name, target, help);
+  }
+  void flag(const std::string& name, std::optional<std::string>& target, const std::string& help) override {
+    const auto take = [&target](const CLI::results_t& values) {
+      target = values.empty() ? "" : values.back();
+      return true;
+    };
+    app_.add_option(name, take, help)->expected(0, 1);
+  }
+  void setting(const std::string& name, const std::string& key, const std::string& help) override {
+    app_.add_option_function<std::string>(
+        name, [&settings = settings_, key](const std::string& value) { settings.push_back(key + "=" + value); }, help);
+  }
+
+ private:
+  CLI::App& app_;
+  std::vector<std::string>& settings_;
+};
+
+void declare_common(Flags& flags, Options& options) {
+  flags.setting("--problem", "problem", "A problem's name or folder");
+  flags.setting("--accuracy", "accuracy", "The accuracy tier, such as board or strict");
+  flags.setting("--evaluator", "evaluator", "auto, gpu or emulator");
+  flags.option("--config", options.config, "The settings file (default: ./config.yaml, if it exists)");
+  flags.option("--runs", options.runs, "The folder of the ledger and the cache (default: ./runs)");
+  flags.repeated("--set", options.overrides, "Override a setting, as in budget.usd=5");
+  flags.flag("--json", options.json, "Print the result as JSON");
+}
+
+// CLI11 would only list the words that it did not expect.
+void refuse_extras(const CLI::App& app) {
+  const std::vector<std::string> extras = app.remaining();
+  if (extras.empty()) return;
+  const std::string word = extras.front().substr(0, extras.front().find('='));
+  std::vector<std::string> known;
+  if (app.get_parent() == nullptr) {
+    if (word.starts_with('-')) throw UsageError("{} goes after the command, as in `hone run {} ...`", word, word);
+    for (const auto& [name, factory] : kCommands) known.push_back(name);
+    throw UsageError(R"(unknown command "{}" ({}))", word, suggest(word, known));
+  }
+  if (!word.starts_with('-')) throw UsageError(R"(unexpected "{}"; see `hone {} --help`)", word, app.get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  throw UsageError(R"(`hone {}` has no flag "{}" ({}))", app.get_name(), word, suggest(word, known));
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("hone makes a GPU kernel faster while you sleep.", "hone");
+  app.set_version_flag("--version", std::string("hone ") + version());
+  app.allow_extras()->require_subcommand(0, 1);
+  Options options;
+  std::vector<std::string> settings;
+  std::map<std::string, std::unique_ptr<Command>> commands;
+  for (const auto& [name, factory] : kCommands) {
+    ParserFlags flags(*app.add_subcommand(name), settings);
+    (commands[name] = factory())->declare(flags);
+    declare_common(flags, options);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  refuse_extras(app);
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return 2;
+  }
+  const CLI::App& chosen = *app.get_subcommands().front();
+  refuse_extras(chosen);
+  std::ranges::copy(settings, std::back_inserter(options.overrides));
+  Context context(options);
+  return commands.at(chosen.get_name())->run(context);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  start_logging();
+  stop_on_signals();
+  try {
+    const int status = dispatch(argc, argv);
+    if (std::fflush(stdout) != 0) throw Error("cannot write the output");
+    return status;
+  } catch (const UsageError& error) {
+    say(std::string("hone: ") + error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    say(std::string("hone: ") + error.what());
+    return 1;
+  }
+}
+
+}  // namespace hone::cli

@@ -1,0 +1,181 @@
+#include <cmath>
+
+#include "cli/command.h"
+#include "cli/json_view.h"
+#include "cli/tensor_files.h"
+#include "cli/terminal.h"
+#include "cli/text_view.h"
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace hone::cli {
+namespace {
+
+struct Replayed {
+  Route route;
+  Verdict verdict;
+};
+
+class ReplayCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.describe("Compile, check and time the champions again, or run them on your own data",
+                   "hone replay --input a.npy --output result");
+    flags.option("id", id_, "One attempt instead of the champions");
+    flags.repeated("--input", inputs_, "An .npy file; repeat it for each input of the problem");
+    flags.option("--output", output_, "The folder that gets an .npy file for each output");
+  }
+
+  int run(Context& context) override {
+    if (output_ && inputs_.empty()) throw UsageError("--output needs --input");
+    const Ledger ledger(context.runs(), Ledger::Access::read);
+    const std::optional<Attempt> attempt =
+        id_ ? std::optional(ledger.attempt(AttemptId{parse_id(*id_)})) : std::nullopt;
+    if (attempt && attempt->proposal.candidate.source.empty()) {
+      throw UsageError("attempt {} ({}) has no source to replay", *id_, to_string(attempt->verdict.outcome));
+    }
+    if (attempt) context.adopt(ledger.bench(attempt->bench));
+    const TensorFiles inputs = inputs_.empty() ? TensorFiles() : read_inputs(context.problem(), inputs_);
+    check_output_folder(context.problem());
+
+    const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
+    const Bench here = evaluator->bench();
+    const std::optional<Bench> source =
+        attempt ? ledger.bench(attempt->bench) : context.latest_bench(ledger, here.emulated);
+    comparable_ = source && source->device == here.device;
+    const std::vector<Route> routes = attempt
+                                          ? routes_of(*attempt)
+                                          : make_routes(context.problem(), here.accuracy,
+                                                        source ? ledger.champions(*source) : std::vector<Champion>());
+    return inputs_.empty() ? retime(context, *evaluator, routes) : apply(context, *evaluator, routes, inputs);
+  }
+
+ private:
+  void check_output_folder(const Problem& problem) const {
+    if (!output_) return;
+    if (fs::exists(*output_) && !fs::is_directory(*output_))
+      throw UsageError("--output {} is a file; name a folder", *output_);
+    for (const Tensor& tensor : problem.contract.outputs) {
+      for (const std::string& input : inputs_) {
+        std::error_code absent;
+        if (!fs::equivalent(fs::path(*output_) / (tensor.name + ".npy"), input, absent)) continue;
+        throw UsageError("the output {} would overwrite the input {}; choose another --output", tensor.name, input);
+      }
+    }
+  }
+
+  static std::vector<Route> routes_of(const Attempt& attempt) {
+    const Candidate& candidate = attempt.proposal.candidate;
+    const std::string origin = fmt::format("attempt {}", number(attempt.id));
+    std::vector<Route> routes;
+    for (const ShapeResult& result : attempt.verdict.shapes) {
+      routes.push_back({result.shape, candidate, origin, Champion{result.shape, attempt.id, candidate, result.time}});
+    }
+    if (routes.empty()) routes.push_back({attempt.proposal.shape, candidate, origin});
+    return routes;
+  }
+
+  // The champions are replayed at this device's shapes, and one attempt at those that it was judged on.
+  [[nodiscard]] std::vector<Replayed> choose(const Bench& bench, const std::vector<Route>& routes) const {
+    std::vector<Replayed> chosen;
+    for (const BenchShape& entry : bench.shapes) {
+      const auto own = std::ranges::find(routes, std::optional(entry.shape), &Route::shape);
+      if (own == routes.end() && (id_ && routes.back().shape)) continue;
+      chosen.push_back({own != routes.end() ? *own : routes.back()});
+      chosen.back().route.shape = entry.shape;
+    }
+    if (chosen.empty())
+      chosen.push_back({{comparable_ ? routes[0].shape : std::nullopt, routes[0].candidate, routes[0].origin}});
+    return chosen;
+  }
+
+  int retime(const Context& context, LocalEvaluator& evaluator, const std::vector<Route>& routes) const {
+    const Bench bench = evaluator.bench();
+    say("Replaying " + bench_line(bench));
+    std::vector<Replayed> replays = choose(bench, routes);
+    parallel_for(replays.size(), std::min(core_count(), 4), [&](size_t i) {
+      replays[i].verdict = evaluator.replay(replays[i].route.candidate, replays[i].route.shape);
+    });
+
+    Table table({"shape", "kernel", ">recorded", ">now", ">change", ">gate use", "result"});
+    Json list = Json::array();
+    std::vector<Champion> measured;
+    bool passed = true;
+    for (const auto& [route, verdict] : replays) {
+      const bool correct = is_correct(verdict.outcome);
+      const bool timed = correct && !verdict.shapes.empty();
+      const bool recorded = route.champion && comparable_;
+      const Micros now = timed ? verdict.shapes[0].time : Micros();
+      const std::string shape = route.shape ? to_string(*route.shape) : "any";
+      double gate_use = 0;
+      for (const CaseResult& result : verdict.cases) gate_use = std::max(gate_use, result.gate_use());
+      if (timed) measured.push_back({.shape = verdict.shapes[0].shape, .time = now});
+      passed = passed && correct;
+
+      table.add({shape, route.origin, recorded ? format_time(route.champion->time, bench.emulated) : "-",
+                 timed ? format_time(now, bench.emulated) : "-",
+                 recorded && timed ? fmt::format("{:+.1f}%", 100 * (now / route.champion->time - 1)) : "-",
+                 fmt::format("{:.2g}", gate_use),
+                 correct ? fmt::format("passed {} cases", verdict.cases.size())
+                         : to_string(verdict.outcome) + ": " + verdict.detail});
+      Json entry{{"shape", shape},
+                 {"origin", route.origin},
+                 {"passed", correct},
+                 {"recorded_us", recorded ? Json(route.champion->time.count()) : Json()},
+                 {"us", timed ? Json(now.count()) : Json()}};
+      entry.update(verdict_json(verdict));
+      list.push_back(entry);
+    }
+
+    const std::optional<Micros> total = score(bench, measured);
+    if (context.json()) {
+      Json out = bench_json(bench);
+      out.update({{"passed", passed}, {"score_us", total ? Json(total->count()) : Json()}, {"replays", list}});
+      print_json(out);
+    } else {
+      print(table.text() + (total ? "score: " + format_time(*total, bench.emulated) + "\n" : ""));
+    }
+    return passed ? 0 : 1;
+  }
+
+  int apply(Context& context, LocalEvaluator& evaluator, const std::vector<Route>& routes,
+            const TensorFiles& inputs) const {
+    for (const Route& route : nearest_first(context.problem(), routes, inputs.shape)) {
+      const std::optional<Applied> applied = evaluator.apply(route.candidate, inputs.shape, inputs.tensors);
+      if (!applied) continue;
+      const bool passed = applied->check.gate_use() <= 1;
+      const std::vector<std::string> files =
+          output_ ? write_outputs(context.problem(), inputs, applied->outputs, *output_) : std::vector<std::string>();
+      if (context.json()) {
+        const Json check = case_json(applied->check);
+        print_json({{"shape", to_string(inputs.shape)},
+                    {"origin", route.origin},
+                    {"emulated", evaluator.device().emulated},
+                    {"passed", passed},
+                    {"gate_use", check["gate_use"]},
+                    {"residuals", check["residuals"]},
+                    {"files", files}});
+      } else {
+        print(fmt::format("{} ran {} on {}: gate use {:.2g}, which {} the {} tier.\n{}\n", route.origin,
+                          to_string(inputs.shape), evaluator.device().name, applied->check.gate_use(),
+                          passed ? "meets" : "FAILS", context.accuracy(),
+                          output_ ? "Wrote " + join(files, ", ") : "--output DIR saves the results."));
+      }
+      return passed ? 0 : 1;
+    }
+    throw UsageError("{} declines the shape {}; without an id, hone picks a kernel that accepts it",
+                     routes.back().origin, to_string(inputs.shape));
+  }
+
+  std::optional<std::string> id_;
+  std::vector<std::string> inputs_;
+  std::optional<std::string> output_;
+  bool comparable_ = false;  // whether the recorded times are from this kind of device
+};
+
+}  // namespace
+
+std::unique_ptr<Command> replay_command() { return std::make_unique<ReplayCommand>(); }
+
+}  // namespace hone::cli

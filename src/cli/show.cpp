@@ -1,0 +1,79 @@
+#include "cli/command.h"
+#include "cli/json_view.h"
+#include "cli/terminal.h"
+#include "cli/text_view.h"
+#include "support/error.h"
+
+namespace hone::cli {
+namespace {
+
+std::string overview(const Attempt& attempt, const Ledger& ledger) {
+  const Proposal& proposal = attempt.proposal;
+  const Verdict& verdict = attempt.verdict;
+  const Run run = ledger.run(attempt.run);
+  Table table(
+      {"attempt", fmt::format("#{} of run {}, {}", number(attempt.id), number(attempt.run), attempt.created_at)});
+  const auto row = [&](const std::string& name, const std::string& value) {
+    if (!value.empty()) table.add({name, value});
+  };
+  row("outcome", to_string(verdict.outcome) + ": " + verdict.detail);
+  row("proposer", proposal.proposer + (proposal.model.empty() ? "" : " " + proposal.model));
+  row("idea", proposal.idea);
+  row("parent", proposal.parent ? fmt::format("#{}", number(*proposal.parent)) : "");
+  row("knobs", to_string(proposal.candidate.knobs));
+  row("judged as",
+      fmt::format("{}, driver {}, hone {}", bench_line(ledger.bench(attempt.bench)), run.driver, run.hone_version));
+  row("took",
+      fmt::format("{:.1f} s, {:.1f} s of it compiling", verdict.total_time.count(), verdict.compile_time.count()));
+  if (const Usage& usage = proposal.usage; usage.tokens() > 0) {
+    row("tokens", fmt::format("{} in ({} cached), {} out ({} reasoning), ${:.4f}", usage.input, usage.cached,
+                              usage.output, usage.reasoning, usage.usd));
+  }
+  return table.text() + results_text(verdict, attempt.emulated, true);
+}
+
+class ShowCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.describe("Show what is known of one attempt", "hone show 12 --source > kernel.cu");
+    flags.required("id", id_, "The attempt's number");
+    flags.flag("--source", source_, "Print only its source");
+    flags.flag("--prompt", prompt_, "Print only the prompt");
+    flags.flag("--reply", reply_, "Print only the model's reply");
+  }
+
+  int run(Context& context) override {
+    const Ledger ledger(context.runs(), Ledger::Access::read);
+    const Attempt attempt = ledger.attempt(AttemptId{parse_id(id_)});
+    const Proposal& proposal = attempt.proposal;
+    if (context.json()) {
+      print_json(attempt_json(attempt, ledger));
+    } else if (source_ || prompt_ || reply_) {
+      if (source_) print_part("source", proposal.candidate.source);
+      if (prompt_) print_part("prompt", proposal.prompt);
+      if (reply_) print_part("reply", proposal.reply);
+    } else {
+      print(overview(attempt, ledger));
+      const char* part = proposal.candidate.source.empty() ? "--reply" : "--source";
+      print("\nMore: " + context.command_line(fmt::format("show {} {}", number(attempt.id), part)) + "\n");
+    }
+    return 0;
+  }
+
+ private:
+  void print_part(const char* name, const std::string& text) const {
+    if (text.empty()) throw UsageError("attempt {} has no {}", id_, name);
+    print(text);
+  }
+
+  std::string id_;
+  bool source_ = false;
+  bool prompt_ = false;
+  bool reply_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> show_command() { return std::make_unique<ShowCommand>(); }
+
+}  // namespace hone::cli
