@@ -1,7 +1,7 @@
 // Both residuals of a factorization in FP64, for every matrix of the batch.
 #pragma once
 
-#include "form_q.cuh"
+#include "judge/form_q.cuh"
 
 enum Norm { kOfInput, kOfFactorError, kOfOrthogonalityError, kNorms };
 

@@ -4,7 +4,7 @@
 #include <hone/random.cuh>
 #include <hone/reduce.cuh>
 
-#include "form_q.cuh"
+#include "judge/form_q.cuh"
 
 // Six in twelve matrices of a mixed batch are dense.
 inline Family draw_family(Random random) {
