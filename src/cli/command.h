@@ -27,6 +27,7 @@ class Flags {
   virtual void setting(const std::string& name, const std::string& key, const std::string& help) = 0;
 };
 
+// `hone NAME` is commands/NAME.cpp, which defines `std::unique_ptr<Command> NAME_command()`. The build lists them.
 class Command {
  public:
   virtual ~Command() = default;
@@ -34,15 +35,5 @@ class Command {
   virtual void declare(Flags& flags) = 0;
   virtual int run(Context& context) = 0;
 };
-
-std::unique_ptr<Command> run_command();
-std::unique_ptr<Command> try_command();
-std::unique_ptr<Command> history_command();
-std::unique_ptr<Command> show_command();
-std::unique_ptr<Command> diff_command();
-std::unique_ptr<Command> best_command();
-std::unique_ptr<Command> replay_command();
-std::unique_ptr<Command> export_command();
-std::unique_ptr<Command> doctor_command();
 
 }  // namespace hone::cli

@@ -10,14 +10,17 @@
 #include "support/text.h"
 
 namespace hone::cli {
+
+#define HONE_COMMAND(name) std::unique_ptr<Command> name##_command();
+#include "cli/commands.inc"
+#undef HONE_COMMAND
+
 namespace {
 
-using Factory = std::unique_ptr<Command> (*)();
-
-const std::vector<std::pair<std::string, Factory>> kCommands{
-    {"run", run_command},       {"try", try_command},       {"history", history_command},
-    {"show", show_command},     {"diff", diff_command},     {"best", best_command},
-    {"replay", replay_command}, {"export", export_command}, {"doctor", doctor_command},
+const std::vector<std::pair<std::string, std::unique_ptr<Command> (*)()>> kCommands{
+#define HONE_COMMAND(name) {#name, name##_command},
+#include "cli/commands.inc"
+#undef HONE_COMMAND
 };
 
 class ParserFlags : public Flags {
@@ -59,7 +62,7 @@ class ParserFlags : public Flags {
 void declare_common(Flags& flags, Options& options) {
   flags.setting("--problem", "problem", "A problem's name or folder");
   flags.setting("--accuracy", "accuracy", "The accuracy tier, such as board or strict");
-  flags.setting("--evaluator", "evaluator", "auto, gpu or emulator");
+  flags.setting("--evaluator", "evaluator", "Where candidates run, such as gpu or emulator");
   flags.option("--config", options.config, "The settings file (default: ./config.yaml, if it exists)");
   flags.option("--runs", options.runs, "The folder of the ledger and the cache (default: ./runs)");
   flags.repeated("--set", options.overrides, "Override a setting, as in budget.usd=5");

@@ -1,0 +1,1 @@
+hone_component(config PUBLIC hone_model PRIVATE yaml-cpp)

@@ -1,0 +1,1 @@
+hone_component(judge PUBLIC hone_device PRIVATE Boost::headers)

@@ -1,0 +1,2 @@
+hone_component(leaderboard PUBLIC hone_model PRIVATE hone_compile)
+hone_embed(leaderboard/runtime.py)

@@ -1,0 +1,1 @@
+hone_component(model PUBLIC hone_support)

@@ -1,0 +1,1 @@
+hone_component(search PUBLIC hone_ledger)

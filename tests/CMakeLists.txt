@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(lapacke REQUIRED IMPORTED_TARGET lapacke)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp fixture/*.cpp)
+add_executable(hone_tests main.cpp ${sources})
+target_include_directories(hone_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(hone_tests PRIVATE -O0)  # the tests' time goes to their children
+target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_judge GTest::gmock PkgConfig::httplib
+                      PkgConfig::lapacke SQLiteCpp)
+add_dependencies(hone_tests hone)
+gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+
+# Tests that are not C++ register themselves in a tests.cmake beside them.
+file(GLOB registrations CONFIGURE_DEPENDS */tests.cmake)
+foreach(registration ${registrations})
+  include(${registration})
+endforeach()

@@ -1,0 +1,9 @@
+#include <gmock/gmock.h>
+
+#include "evaluate/internal.h"
+
+int main(int argc, char** argv) {
+  if (const std::optional<int> status = hone::serve_internal_role(argc, argv)) return *status;
+  testing::InitGoogleMock(&argc, argv);
+  return RUN_ALL_TESTS();
+}
