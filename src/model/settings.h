@@ -39,6 +39,20 @@ struct Limits {
   size_t memory_bytes = size_t{8} << 30;
 };
 
+// The jobs of `evaluator: slurm`. docs/cluster.md describes each setting.
+struct SlurmSettings {
+  std::string partition;
+  int jobs = 1;
+  int gpus = 1;  // of each job, with a worker for each. With none, a job has one worker on the emulator
+  std::string gpu_type;
+  Seconds time_limit{4 * 3600};
+  Seconds patience{4 * 3600};        // how long to wait while no job is running
+  std::vector<std::string> options;  // for sbatch
+  std::string address;               // of this machine, as the nodes reach it
+  int port = 0;
+  std::string program;  // hone's path on the nodes
+};
+
 // config.yaml with the flags laid over it. docs/configuration.md describes each setting.
 struct Settings {
   std::string problem = "qr";
@@ -49,6 +63,7 @@ struct Settings {
   std::vector<ModelSettings> models;
   Budget budget;
   Limits limits;
+  SlurmSettings slurm;
   std::optional<int> jobs;
   int sweep = 6;
   bool sanitize = true;
