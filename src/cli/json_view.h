@@ -1,27 +1,14 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <cstdio>
 
-#include "ledger/ledger.h"
+#include "ledger/json.h"
 
 namespace hone::cli {
 
-// The objects that --json prints. docs/commands.md lists their fields, which later releases only add to.
-using Json = nlohmann::ordered_json;
-
-Json summary_json(const Attempt& attempt);
-Json attempt_json(const Attempt& attempt, const Ledger& ledger);
-Json verdict_json(const Verdict& verdict);
-Json case_json(const CaseResult& result);
-Json bench_json(const Bench& bench);
-Json champions_json(const Bench& bench, const std::vector<Champion>& champions);
-Json usage_json(const Usage& usage);
-
-template <typename T, typename Convert>
-Json json_or_null(const std::optional<T>& value, const Convert& convert) {
-  return value ? Json(convert(*value)) : Json();
+// Escaped to ASCII, so that it is safe on a terminal too.
+inline void print_json(const Json& value) {
+  std::puts(value.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
 }
-
-void print_json(const Json& value);
 
 }  // namespace hone::cli

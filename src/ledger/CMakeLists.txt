@@ -1,2 +1,2 @@
-hone_component(ledger PUBLIC hone_model PRIVATE SQLiteCpp nlohmann_json::nlohmann_json)
+hone_component(ledger PUBLIC hone_model nlohmann_json::nlohmann_json PRIVATE SQLiteCpp)
 hone_embed(ledger/schema.sql)

@@ -1,8 +1,6 @@
-#include "cli/json_view.h"
+#include "ledger/json.h"
 
-#include <cstdio>
-
-namespace hone::cli {
+namespace hone {
 namespace {
 
 Json id_json(const std::optional<AttemptId>& id) { return id ? Json(number(*id)) : Json(); }
@@ -115,7 +113,4 @@ Json champions_json(const Bench& bench, const std::vector<Champion>& champions) 
   return out;
 }
 
-// Escaped to ASCII, so that it is safe on a terminal too.
-void print_json(const Json& value) { std::puts(value.dump(2, ' ', true, Json::error_handler_t::replace).c_str()); }
-
-}  // namespace hone::cli
+}  // namespace hone
