@@ -16,6 +16,8 @@ parameters: {cond: 0}  # columns shrink by this many decades from the first to t
 accuracy: [board, strict]
 residuals: [factor, orthogonality]
 
+board: {name: qr_v2, gpus: [B200]}  # closed on 2026-06-30
+
 start: [simple.cu, blocked.cu]
 general: blocked.cu
 

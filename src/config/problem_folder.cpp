@@ -4,6 +4,7 @@
 
 #include "config/io_header.h"
 #include "config/yaml.h"
+#include "model/device_info.h"
 #include "model/outcome.h"
 #include "support/hash.h"
 #include "support/paths.h"
@@ -68,6 +69,41 @@ void read_contract(const Yaml& yaml, Problem& problem) {
     problem.default_parameters.push_back(value.number(-1e12));
   }
   if (yaml["batch"]) problem.batch_dim = yaml["batch"].choice(contract.dims);
+}
+
+std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
+  std::vector<std::string> names;
+  std::ranges::transform(tensors, std::back_inserter(names), &Tensor::name);
+  return names;
+}
+
+std::vector<std::string> read_choices(const Yaml& yaml, const std::vector<std::string>& known) {
+  std::vector<std::string> chosen;
+  for (const Yaml& item : yaml.items()) {
+    if (std::ranges::count(chosen, item.text()) > 0) throw item.error(item.text() + " is listed twice");
+    chosen.push_back(item.choice(known));
+  }
+  if (chosen.empty()) throw yaml.error("this list needs at least one name");
+  return chosen;
+}
+
+Convention read_convention(const Yaml& yaml, const Contract& contract) {
+  yaml.allow_keys({"takes", "returns"});
+  const std::vector<std::string> inputs = names_of(contract.inputs), outputs = names_of(contract.outputs);
+  std::vector<std::string> tensors = inputs;
+  std::ranges::copy(outputs, std::back_inserter(tensors));
+  Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
+                  yaml["returns"] ? read_choices(yaml["returns"], outputs) : outputs};
+  for (const std::string& name : tensors) {
+    if (std::ranges::count(call.takes, name) + std::ranges::count(call.returns, name) > 0) continue;
+    throw yaml.error(fmt::format("custom_kernel neither takes nor returns {}; list every tensor", name));
+  }
+  return call;
+}
+
+Board read_board(const Yaml& yaml) {
+  yaml.allow_keys({"name", "gpus"});
+  return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names())};
 }
 
 Shape read_shape(const Yaml& place, const std::string& text, const Contract& contract) {
@@ -169,10 +205,12 @@ fs::path find_problem(const std::string& name) {
 Problem load_problem(const fs::path& folder) {
   const Yaml yaml = Yaml::load(folder / "problem.yaml");
   yaml.allow_keys({"title", "io", "shape", "batch", "inputs", "outputs", "flops", "families", "parameters", "accuracy",
-                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests"});
+                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests", "call", "board"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text(),
                   identifier(yaml["io"], yaml.required("io").text())};
   read_contract(yaml, problem);
+  problem.call = read_convention(yaml["call"], problem.contract);
+  if (yaml["board"]) problem.board = read_board(yaml["board"]);
   problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);
   problem.emulated = read_cases(yaml.required("emulated"), problem);
   if (problem.benchmarks.empty() || problem.emulated.empty())

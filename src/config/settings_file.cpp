@@ -1,5 +1,6 @@
 #include "config/settings_file.h"
 
+#include "config/leaderboard_settings.h"
 #include "config/yaml.h"
 #include "support/text.h"
 
@@ -56,7 +57,7 @@ Limits read_limits(const Yaml& yaml) {
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
   yaml.allow_keys({"problem", "evaluator", "accuracy", "start", "seed", "models", "budget", "limits", "jobs", "sweep",
-                   "sanitize", "allow_unsandboxed"});
+                   "sanitize", "leaderboard", "allow_unsandboxed"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();
@@ -68,6 +69,7 @@ Settings load_settings(const std::optional<fs::path>& file, const std::vector<st
   if (const Yaml value = yaml["sanitize"]) settings.sanitize = value.boolean();
   if (const Yaml value = yaml["allow_unsandboxed"]) settings.allow_unsandboxed = value.boolean();
   for (const Yaml& model : yaml["models"].items()) settings.models.push_back(read_model(model));
+  settings.leaderboard = read_leaderboard_settings(yaml["leaderboard"]);
   return settings;
 }
 

@@ -87,7 +87,8 @@ class Device {
 // The first visible GPU. Throws Error, with the reason, if there is none.
 std::unique_ptr<Device> open_gpu();
 
-std::unique_ptr<Device> open_emulator(const Limits& limits);
+// Plans see the properties of `card`, one of board_card_names().
+std::unique_ptr<Device> open_emulator(const Limits& limits, const std::string& card = "H100");
 
 // The process in which the emulator runs one program.
 int serve_emulation();

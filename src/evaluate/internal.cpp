@@ -5,6 +5,7 @@
 #include <list>
 
 #include "compile/job.h"
+#include "device/arguments.h"
 #include "evaluate/protocol.h"
 #include "judge/requests.h"
 #include "support/error.h"
@@ -20,7 +21,7 @@ class WorkerProcess {
 
   Reply open(const Setup& setup) {
     rules_ = setup.rules;
-    device_ = setup.emulated ? open_emulator(setup.limits) : open_gpu();
+    device_ = setup.emulated ? open_emulator(setup.limits, setup.card) : open_gpu();
     // The emulator's runners cap themselves, and could not map their sanitizer under an inherited cap.
     if (!setup.emulated) cap_resources(setup.limits.memory_bytes);
     if (!setup.measure_ceilings) return {.device = device_->info()};
@@ -30,7 +31,7 @@ class WorkerProcess {
 
   void answer(const Request& request, Reply& reply) {
     const std::optional<FileLock> lock = lock_device();
-    if (request.verb == Verb::survey) return survey(request, reply);
+    if (request.verb == Verb::survey || request.verb == Verb::plan) return survey(request, reply);
 
     Harness harness(*device_, rules_, load(request.problem, Party::hone),
                     [this](Party party, const std::string& what) { announce(party, what); });
@@ -95,7 +96,9 @@ class WorkerProcess {
     const std::unique_ptr<Module> module = device_->load(request.program);
     for (const PlanRequest& asked : request.plans) {
       announce(request.party, asked.role == Role::solve ? "planning " + to_string(Shape{asked.values}) : "planning");
-      const Plan plan = decode_plan(module->plan(encode_request(asked, device_->info())));
+      const Words words = module->plan(encode_request(asked, device_->info()));
+      if (request.verb == Verb::plan) reply.tensors.emplace_back(as_text(words));
+      const Plan plan = decode_plan(words);
       reply.surveys.push_back(plan.declined ? Survey() : plan.kernels());
     }
   }

@@ -15,7 +15,8 @@ Setup make_setup(const Problem& problem, const Settings& settings, bool emulated
   return {emulated,
           true,
           settings.limits,
-          {problem.contract, settings.accuracy, emulated ? kEmulatorGuardBytes : kGpuGuardBytes}};
+          {problem.contract, settings.accuracy, emulated ? kEmulatorGuardBytes : kGpuGuardBytes},
+          settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100"};
 }
 
 class Local : public LocalEvaluator {
@@ -55,6 +56,11 @@ class Local : public LocalEvaluator {
     return hearing().challenge(candidate, scope, champions);
   }
 
+  bool accepts(const Candidate& candidate, const Shape& shape) override {
+    Entrant entrant = workbench_.enter(candidate);
+    return !workbench_.accepted(entrant, {{shape}}).empty();
+  }
+
   Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape) override {
     return hearing().replay(candidate, shape);
   }
@@ -87,7 +93,7 @@ std::unique_ptr<LocalEvaluator> open_local_evaluator(const Problem& problem, con
                                                      const fs::path& cache_folder) {
   std::unique_ptr<Local> evaluator;
   std::string missing_gpu;
-  if (settings.evaluator != "emulator") {
+  if (settings.evaluator != "emulator" && settings.evaluator != "popcorn") {
     try {
       evaluator = std::make_unique<Local>(problem, settings, cache_folder, false, "");
     } catch (const Error& error) {

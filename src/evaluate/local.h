@@ -21,6 +21,9 @@ class LocalEvaluator : public Evaluator {
   // Why `evaluator: auto` took the emulator. Empty otherwise.
   [[nodiscard]] virtual const std::string& missing_gpu() const = 0;
 
+  // Whether the candidate's plan takes this shape on this device. Throws a Fault if the plan fails.
+  virtual bool accepts(const Candidate& candidate, const Shape& shape) = 0;
+
   // The full gate and a long timing, with no rival, at one shape or at all that the candidate serves.
   virtual Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape) = 0;
 

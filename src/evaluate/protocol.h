@@ -18,10 +18,12 @@ struct Setup {
   bool measure_ceilings = false;
   Limits limits;
   Rules rules;
+  std::string card = "H100";  // what the emulator stands in for
 };
 
 enum class Verb {
   survey,    // run `plans`, and reply with the kernels that each names
+  plan,      // run `plans`, and reply with the words of each as a tensor
   check,     // run each of `cases` once
   exercise,  // the same without the checker
   race,      // time `cases` against `champion`

@@ -1,6 +1,7 @@
 #include "evaluate/workbench.h"
 
 #include "judge/requests.h"
+#include "model/banned_word.h"
 #include "support/error.h"
 
 namespace hone {
@@ -13,6 +14,7 @@ Workbench::Workbench(const Problem& problem, const Setup& setup, const fs::path&
       compiler_(problem.headers, {device_.architecture(), device_.emulated}, cache_folder, setup.limits) {}
 
 Entrant Workbench::enter(const Candidate& candidate, Party party) const {
+  if (problem_.board) refuse_banned_word(candidate.source, "candidate.cu");
   return {compiler_.compile_plan(candidate), party};
 }
 

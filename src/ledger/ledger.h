@@ -7,6 +7,7 @@
 
 #include "model/attempt.h"
 #include "model/settings.h"
+#include "model/submission.h"
 #include "support/files.h"
 
 namespace hone {
@@ -96,6 +97,12 @@ class Ledger {
 
   // The fastest correct attempt with each of the `count` fastest sources.
   [[nodiscard]] std::vector<Champion> contenders(BenchId bench, const Shape& shape, int count) const;
+
+  SubmissionId add_submission(const Submission& submission);
+  void add_report(SubmissionId submission, const BoardReport& report);
+
+  // Oldest first, each with its latest report.
+  [[nodiscard]] std::vector<Submission> submissions(const std::optional<std::string>& problem = std::nullopt) const;
 
   struct Connection;
 

@@ -119,3 +119,56 @@ CREATE TABLE shape_results (
 CREATE INDEX shape_results_by_attempt ON shape_results (attempt);
 CREATE INDEX shape_results_by_time ON shape_results (bench, shape, time_us);
 CREATE INDEX promotions ON shape_results (bench, shape, id) WHERE promoted;
+
+-- Written before the file is sent, so that a kill cannot make hone send it twice.
+CREATE TABLE submissions (
+  id INTEGER PRIMARY KEY,
+  created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  problem TEXT NOT NULL,
+  accuracy TEXT NOT NULL,
+  board TEXT NOT NULL,
+  gpu TEXT NOT NULL,
+  mode TEXT NOT NULL,
+  purpose TEXT NOT NULL,
+  file_name TEXT NOT NULL,  -- under submissions/, beside this database
+  file_hash TEXT NOT NULL,
+  bench INTEGER REFERENCES benches,
+  local_score_us REAL
+);
+
+CREATE TABLE submission_routes (
+  submission INTEGER NOT NULL REFERENCES submissions,
+  shape TEXT,
+  attempt INTEGER REFERENCES attempts,
+  origin TEXT NOT NULL
+);
+CREATE INDEX routes_by_submission ON submission_routes (submission);
+
+-- The state of a submission is its last event.
+CREATE TABLE submission_events (
+  id INTEGER PRIMARY KEY,
+  submission INTEGER NOT NULL REFERENCES submissions,
+  created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  state TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  remote_id INTEGER,
+  log TEXT NOT NULL,
+  score_us REAL,
+  retry_after_seconds REAL NOT NULL
+);
+CREATE INDEX events_by_submission ON submission_events (submission);
+
+-- The board's benchmarks, and the tests that failed there.
+CREATE TABLE submission_cases (
+  event INTEGER NOT NULL REFERENCES submission_events,
+  spec TEXT NOT NULL,
+  shape TEXT,
+  mean_us REAL,
+  error_us REAL NOT NULL,
+  best_us REAL NOT NULL,
+  worst_us REAL NOT NULL,
+  runs INTEGER NOT NULL,
+  local_us REAL,
+  failure TEXT NOT NULL
+);
+CREATE INDEX cases_by_event ON submission_cases (event);

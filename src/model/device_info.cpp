@@ -3,6 +3,29 @@
 #include <algorithm>
 
 namespace hone {
+namespace {
+
+constexpr int64_t kKiB = 1 << 10, kMiB = 1 << 20, kGiB = 1 << 30;
+
+const std::vector<DeviceInfo> kBoardCards{
+    {"B200", "none", false, 100, 148, 227 * kKiB, 126 * kMiB, 178 * kGiB},
+    {"H100", "none", false, 90, 132, 227 * kKiB, 50 * kMiB, 79 * kGiB},
+    {"A100", "none", false, 80, 108, 163 * kKiB, 40 * kMiB, 79 * kGiB},
+    {"L4", "none", false, 89, 58, 99 * kKiB, 48 * kMiB, 22 * kGiB},
+};
+
+}  // namespace
+
+std::vector<std::string> board_card_names() {
+  std::vector<std::string> names;
+  std::ranges::transform(kBoardCards, std::back_inserter(names), &DeviceInfo::name);
+  return names;
+}
+
+const DeviceInfo& board_card(const std::string& name) {
+  return kBoardCards.at(
+      static_cast<size_t>(std::ranges::find(kBoardCards, name, &DeviceInfo::name) - kBoardCards.begin()));
+}
 
 std::string DeviceInfo::architecture() const {
   return "sm_" + std::to_string(capability) + (capability >= 90 ? "a" : "");

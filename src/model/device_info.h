@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "model/problem.h"
 #include "model/units.h"
@@ -27,5 +28,9 @@ struct DeviceInfo {
   // The least time that moving the tensors once, or doing the arithmetic, could take.
   [[nodiscard]] Micros floor(const Contract& contract, const Shape& shape) const;
 };
+
+// The cards that GPU MODE's boards run on, by the boards' names for them, and what a plan sees of each.
+std::vector<std::string> board_card_names();
+const DeviceInfo& board_card(const std::string& name);
 
 }  // namespace hone

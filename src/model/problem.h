@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,18 @@ struct ShippedKernel {
   Shape shape;
 };
 
+// How an export's `custom_kernel` is called, by the names of tensors. A list of one is not wrapped in a tuple.
+struct Convention {
+  std::vector<std::string> takes;  // every input, and the outputs that the caller allocates
+  std::vector<std::string> returns;
+};
+
+// A leaderboard of GPU MODE's.
+struct Board {
+  std::string name;
+  std::vector<std::string> gpus;  // the first is the default
+};
+
 // A folder under kernels/, read into memory.
 struct Problem {
   std::string name;
@@ -65,6 +78,8 @@ struct Problem {
   std::vector<ShippedKernel> starts;
   std::vector<ShippedKernel> champions;
   ShippedKernel general;  // serves any shape
+  Convention call;
+  std::optional<Board> board;
 
   std::string version;  // changes with anything above that could change a verdict
 

@@ -14,9 +14,9 @@ std::vector<Route> make_routes(const Problem& problem, const std::string& accura
         {champion.shape, champion.candidate, "attempt " + std::to_string(number(champion.attempt)), champion});
   }
   for (const ShippedKernel& shipped : problem.champions) {
-    if (shipped.accuracy == accuracy && champion_of(champions, shipped.shape) == nullptr) {
-      routes.push_back({shipped.shape, shipped.candidate, shipped.file});
-    }
+    const Champion* rival = champion_of(champions, shipped.shape);
+    const bool listed = rival != nullptr && fingerprint(rival->candidate) == fingerprint(shipped.candidate);
+    if (shipped.accuracy == accuracy && !listed) routes.push_back({shipped.shape, shipped.candidate, shipped.file});
   }
   routes.push_back({std::nullopt, problem.general.candidate, problem.general.file});
   return routes;

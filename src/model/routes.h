@@ -17,7 +17,8 @@ struct Route {
   std::optional<Champion> champion;
 };
 
-// The champions, then the problem's shipped champions for shapes that have none, then its general kernel.
+// The champions, then the problem's shipped champions, then its general kernel. Of the routes for one shape, the later
+// ones serve the cards that the earlier ones decline.
 std::vector<Route> make_routes(const Problem& problem, const std::string& accuracy,
                                const std::vector<Champion>& champions);
 

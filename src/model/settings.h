@@ -53,6 +53,17 @@ struct SlurmSettings {
   std::string program;  // hone's path on the nodes
 };
 
+struct LeaderboardSettings {
+  std::string board;           // empty: the problem's
+  std::string gpu;             // empty: the first that the problem's board lists
+  std::string submit = "off";  // or the mode in which a run submits its champions
+  double min_gain = 0.03;      // over the last submission, before a run submits again
+  Seconds spacing{3600};       // between a run's submissions
+  int calls_per_hour = 6;      // of the popcorn evaluator
+  Seconds poll{5};
+  Seconds patience{3600};  // for a verdict, once popcorn has ended without one
+};
+
 // config.yaml with the flags laid over it. docs/configuration.md describes each setting.
 struct Settings {
   std::string problem = "qr";
@@ -63,6 +74,7 @@ struct Settings {
   std::vector<ModelSettings> models;
   Budget budget;
   Limits limits;
+  LeaderboardSettings leaderboard;
   SlurmSettings slurm;
   std::optional<int> jobs;
   int sweep = 6;

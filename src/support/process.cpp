@@ -104,6 +104,8 @@ Child::Child(const std::vector<std::string>& command, const Environment& environ
 
 Child::~Child() { end(); }
 
+std::string Child::output() const { return read_log(output_); }
+
 std::string Child::take_output() {
   std::string text = read_log(output_);
   if (ftruncate(output_.get(), 0) != 0) throw Error("cannot empty a child's log: {}", std::strerror(errno));

@@ -29,6 +29,9 @@ class Child {
 
   Channel& channel() { return channel_; }
 
+  // What the child has printed and nobody has taken, up to 64 KiB.
+  [[nodiscard]] std::string output() const;
+
   // Returns what the child has printed since the last call, up to 64 KiB.
   std::string take_output();
 

@@ -120,7 +120,11 @@ class EmulatedModule : public Module {
 
 class Emulator : public Device {
  public:
-  explicit Emulator(const Limits& limits) : limits_(limits) {}
+  Emulator(const Limits& limits, DeviceInfo card) : limits_(limits), info_(std::move(card)) {
+    info_.name = "emulator";
+    info_.emulated = true;
+    info_.memory_bytes = int64_t{2} << 30;
+  }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::string lock_name() const override { return ""; }
@@ -143,19 +147,13 @@ class Emulator : public Device {
 
  private:
   Limits limits_;
-  // Plans see an H100.
-  DeviceInfo info_{.name = "emulator",
-                   .driver = "none",
-                   .emulated = true,
-                   .capability = 90,
-                   .multiprocessors = 132,
-                   .shared_bytes = 232448,
-                   .l2_bytes = 50 << 20,
-                   .memory_bytes = int64_t{2} << 30};
+  DeviceInfo info_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_emulator(const Limits& limits) { return std::make_unique<Emulator>(limits); }
+std::unique_ptr<Device> open_emulator(const Limits& limits, const std::string& card) {
+  return std::make_unique<Emulator>(limits, board_card(card));
+}
 
 }  // namespace hone
