@@ -1,4 +1,4 @@
-// Tensor-core products of a warp, from FP32 data. They run on capability 80 and later.
+// Tensor-core products of a warp, in TF32 and FP64. They run on capability 80 and later.
 //
 // With g = lane / 4 and t = lane % 4, a lane holds these entries of d (16 x 8) += a (16 x 8) * b (8 x 8):
 //   a: [g][t], [g + 8][t], [g][t + 4], [g + 8][t + 4]
@@ -49,6 +49,22 @@ __forceinline__ void mma(float (&d)[4], const Tf32<4, kSplit>& a, const Tf32<2, 
     mma_tf32(d, a.high, b.low);
   }
   mma_tf32(d, a.high, b.high);
+}
+
+// d (16 x 8) += a (16 x 4) * b (4 x 8) in FP64. A lane holds a[g][t], a[g + 8][t] and b[t][g].
+__forceinline__ void mma_f64(double (&d)[4], double a_top, double a_bottom, double b) {
+#ifdef HONE_EMULATOR
+  emulator::mma_k8(d, {a_top, a_bottom, 0.0, 0.0}, {b, 0.0}, [](double x) { return x; });
+#elif __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a_top), "d"(a_bottom), "d"(b));
+#else
+  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};"
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a_top), "d"(a_bottom), "d"(b));
+#endif
 }
 
 }  // namespace hone

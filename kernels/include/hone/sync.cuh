@@ -1,4 +1,4 @@
-// Barriers within a block and a cluster, and the order between dependent launches.
+// Barriers within a block and a cluster, flags between blocks, and the order between dependent launches.
 #pragma once
 
 #include <hone/memory.cuh>
@@ -16,6 +16,33 @@ __forceinline__ void wait_for_previous_step() {
 __forceinline__ void let_next_step_start() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// A flag in global memory. Whoever acquires its value sees all that was written before the release, by the releasing
+// thread or by others that met it at a barrier. Wait only for blocks that are known to have started.
+__forceinline__ void release_flag(int* flag, int value) {
+#ifdef HONE_EMULATOR
+  atomicExch(flag, value);
+#else
+  asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(flag), "r"(value) : "memory");
+#endif
+}
+
+__forceinline__ int acquire_flag(const int* flag) {
+#ifdef HONE_EMULATOR
+  return *flag;
+#else
+  int value;
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
+  return value;
+#endif
+}
+
+// Belongs in every loop that waits for a flag, so that the emulator can tell waiting from working.
+__forceinline__ void keep_waiting() {
+#ifdef HONE_EMULATOR
+  emulator::runtime.poll(true);
 #endif
 }
 
