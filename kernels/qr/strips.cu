@@ -1,0 +1,138 @@
+// Left-looking Householder QR in one grid, for n above 32.
+//
+// A team of threads, one block or a cluster, owns a strip of 32 columns. It reads the strip into registers once,
+// applies the panels on its left as they are posted (reflect.cuh), factors what is left under the diagonal
+// (gram_panel.cuh, or plain_panel.cuh where that is unsafe), posts its own panel, and writes the strip once. So the
+// matrix crosses the memory bus twice, only reflectors move in between, and panels overlap updates by themselves.
+//
+// Teams draw their strips in order from a counter, so each waits only for teams that are already running.
+#include <hone/plan.cuh>
+
+#include "strips/columns.cuh"
+#include "strips/gram_panel.cuh"
+#include "strips/plain_panel.cuh"
+#include "strips/reflect.cuh"
+
+HONE_KNOB(kWarps, 8, {4, 8});
+HONE_KNOB(kMostSlots, 8, {2, 3, 4, 6, 8});         // tiles of 16 rows in a warp, before the team gains a block
+HONE_KNOB(kSpareRegisters, 96, {64, 80, 96, 112});  // beside the strip; decides how many blocks share a multiprocessor
+HONE_KNOB(kGroup, 128, {32, 64, 96, 128, 160, 320, 640});  // matrices in progress: fewer fit the cache, more wait less
+HONE_KNOB(kTolerance, 20, {0, 20});  // the tier's bound in units of n eps |A|, or 0 for full precision everywhere
+
+// The Gram matrix's rounding, times the square of this, stays far under the tier's bound.
+constexpr float kGrowthLimit = kTolerance > 0 ? 1e5f : 1e4f;
+
+enum class Precision { none, half, split };
+
+// Errors are proportional to their column's 2-norm, and may spread over all n rows, while the bound is on the 1-norm
+// of the whole matrix. `norm1` is a lower bound on that.
+__forceinline__ Precision precision_needed(float norm2, float norm1, int n) {
+  constexpr float kHalfError = 0x1p-9f;  // four operands, each rounded to 11 bits in the worst direction
+  if (norm2 == 0) return Precision::none;
+  const float share = norm2 / norm1 * rsqrtf(n) / FLT_EPSILON;  // of n eps |A|, if the column were lost altogether
+  if (share < kTolerance / 1024.0f) return Precision::none;
+  return share * kHalfError < kTolerance ? Precision::half : Precision::split;
+}
+
+struct Workspace {
+  union {
+    ReflectMemory<kWarps> reflect;
+    GramMemory<kWarps> gram;
+  };
+  GramOffer offer;
+  PanelResult result;
+  ColumnReducer<kWarps> reducer;
+  int ticket;
+};
+
+// Within a group of matrices, all first strips come before all second strips.
+__forceinline__ StripPlace place_of(int ticket, int batch, int n) {
+  const int in_group = kGroup * ceil_div(n, kWidth), first = ticket / in_group * kGroup;
+  const int matrices = min(kGroup, batch - first);
+  return {first + ticket % in_group % matrices, n, ticket % in_group / matrices};
+}
+
+template <typename Team>
+__forceinline__ void pack_panel(const Panel<Team>& panel, PackedTile* v, PackedTile* t) {
+  for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
+    const int first = panel.first_row(slot);
+    const auto without_r = [&](float x, int row, int column) { return first + row > column ? x : first + row == column; };
+    if (first < kWidth) {
+      v[slot * Team::kSeats].pack(panel.tile(slot), kPackedScale, without_r);
+    } else {
+      v[slot * Team::kSeats].pack(panel.tile(slot), kPackedScale);
+    }
+  }
+  if (const int part = panel.tile_of_t(); part >= 0) t[part].pack(panel.result.t[part], kPackedScale);
+}
+
+__global__ void clear_flags(int* flags, int count) {
+  let_next_step_start();
+  if (grid_thread() < count) flags[grid_thread()] = 0;
+}
+
+template <int kSlots, int kBlocks, int kResident, bool kAligned>
+__global__ __launch_bounds__(32 * kWarps, kResident) void factor_strips(const float* a, float* h, float* tau,
+                                                                        uint32_t* packed, int* counter, int batch, int n) {
+  using Team = ::Team<kWarps, kSlots, kBlocks>;
+  Slot(&slots)[kSlots] = dynamic_shared<Slot[kSlots]>()[warp()];
+  Workspace& memory = *reinterpret_cast<Workspace*>(dynamic_shared<Slot[kSlots]>() + kWarps);
+  ClusterMemory& cluster = *reinterpret_cast<ClusterMemory*>(&memory + 1);
+
+  wait_for_previous_step();
+  if (Team::rank() == 0 && threadIdx.x == 0) memory.ticket = atomicAdd(counter, 1);
+  Team::sync();
+  const StripPlace place = place_of(Team::in_block(memory.ticket, 0), batch, n);
+  const int strips = ceil_div(n, kWidth), own = place.index;
+  Mailbox<Team> mailbox(reinterpret_cast<PackedTile*>(packed), counter + 1, place.matrix, strips);
+
+  RegisterTile strip[kSlots];
+  load_strip<Team, kAligned>(strip, a, place);
+  const ColumnSizes sizes = scale_columns<Team>(strip, memory.reducer);
+  const float norm1 = own == 0 ? sizes.norm1 : fmaxf(sizes.norm1, mailbox.first_note());
+  const Precision precision = precision_needed(sizes.norm2, norm1, n);
+  const Panel<Team> panel{slots, 2 * own, mailbox.slots(own), memory.result};
+
+  if (precision == Precision::none) {  // R = 0 and Q = I meet the bound
+    for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) mailbox.v(own)[slot * Team::kSeats].clear();
+    if (warp() < 2) mailbox.t(own)[warp()].clear();
+    if (warp() == 0) memory.result.tau[lane()] = 0;
+  } else {
+    if (precision == Precision::half) {
+      reflect<Team, false>(strip, own, mailbox, slots, memory.reflect, cluster);
+    } else {
+      reflect<Team, true>(strip, own, mailbox, slots, memory.reflect, cluster);
+    }
+    spill_strip<Team>(strip, slots, place);
+    __syncthreads();  // the panel's memory takes the place of the weights
+    if (!factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) factor_plainly(panel, memory.reducer);
+    if (own + 1 < strips) pack_panel(panel, mailbox.v(own), mailbox.t(own));
+  }
+  mailbox.post(own, norm1);
+
+  store_strip<Team, kAligned>(h, place, sizes.unscale, [&](int slot, int row) {
+    if (precision == Precision::none) return Vector<float, 4>{};
+    return load<4>(&panel.tile(slot).at(row, RegisterTile::first_column()));
+  });
+  const int column = own * kWidth + lane();
+  if (Team::seat() == 0 && column < n) tau[place.matrix * n + column] = memory.result.tau[lane()];
+  if (kBlocks > 1) cluster_sync();  // a peer may still be reading
+}
+
+HONE_PLAN(Plan& plan, const Qr& io) {
+  const int strips = ceil_div(io.n, kWidth), tiles = 2 * strips;
+  const int blocks = ceil_div(tiles, kWarps * kMostSlots), slots = ceil_div(tiles, kWarps * blocks);
+  const int shared = kWarps * slots * sizeof(Slot) + sizeof(Workspace) + (blocks > 1 ? sizeof(ClusterMemory) : 0);
+  const int most_blocks = plan.device.capability >= 90 ? 8 : 1;
+  if (strips < 2 || blocks > most_blocks || shared > plan.device.shared_bytes) return plan.decline();
+  const int by_registers = 65536 / (32 * kWarps * (16 * slots + kSpareRegisters));
+  const int resident = max(1, min(by_registers, (plan.device.shared_bytes + 1024) / (shared + 1024)));
+
+  const int64_t batch = io.batch, flags = 1 + batch * blocks * strips;
+  const auto counter = plan.scratch<int>(flags);
+  const auto packed = plan.scratch<uint32_t>(batch * tiles_before(strips, tiles, blocks) * (sizeof(PackedTile) / 4));
+  plan.launch(kernel("clear_flags"), {.grid = ceil_div(flags, 256), .block = 256}, counter, flags);
+  plan.launch(kernel("factor_strips", slots, blocks, resident, io.n % 4 == 0),
+              {.grid = batch * strips * blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
+              io.a, io.h, io.tau, packed, counter, io.batch, io.n);
+}

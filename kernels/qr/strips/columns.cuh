@@ -1,0 +1,102 @@
+// Takes a strip from the input to registers and from shared memory to the output, and measures its columns.
+#pragma once
+
+#include <hone/math.cuh>
+
+#include "strips/tiles.cuh"
+
+// Where a strip lies. The matrix is taken to go on with an identity, up to a whole number of strips.
+struct StripPlace {
+  int64_t matrix;
+  int n, index;
+
+  __forceinline__ int column() const { return index * kWidth + RegisterTile::first_column(); }
+  __forceinline__ int64_t offset(int row) const { return (matrix * n + row) * n + column(); }
+  __forceinline__ int valid(int row) const { return row < n ? n - column() : 0; }
+};
+
+template <typename Team, bool kAligned>
+__forceinline__ void load_strip(RegisterTile (&strip)[Team::kSlots], const float* a, StripPlace place) {
+#pragma unroll
+  for (int i = 0; i < 4 * Team::kSlots; ++i) {
+    const int row = Team::tile(i / 4) * kTileRows + RegisterTile::row(i % 4), valid = place.valid(row);
+    Vector<float, 4> entries = {};
+    if (valid > 0) entries = load<4>(a + place.offset(row), kAligned ? 4 : valid, kAligned);
+#pragma unroll
+    for (int c = 0; c < 4; ++c) strip[i / 4].at(i % 4, c) = entries[c];
+  }
+}
+
+template <int kSlots, typename Visit>
+__forceinline__ void for_each_entry(RegisterTile (&strip)[kSlots], Visit visit) {
+#pragma unroll
+  for (int i = 0; i < 16 * kSlots; ++i) visit(strip[i / 16].at(i / 4 % 4, i % 4), i % 4);
+}
+
+// From four columns in each lane to one, the lane's own, combined over the warp's rows.
+template <typename Op = Sum>
+__forceinline__ float own_column(const float (&values)[4], Op op = {}) {
+  float result = 0;
+#pragma unroll
+  for (int c = 0; c < 4; ++c) {
+    const float total = warp_reduce<4>(values[c], op);
+    if (lane() % 4 == c) result = total;
+  }
+  return result;
+}
+
+struct ColumnSizes {
+  float unscale;  // of this lane's column
+  float norm1;    // the largest in the strip, or less where that overflows
+  float norm2;    // the largest in the strip
+};
+
+// Scales each column so that its largest entry is about 32. No later value then leaves the range of FP16.
+template <typename Team>
+__forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], ColumnReducer<Team::kWarps>& reducer) {
+  float largest[4] = {}, scales[4], sums[4] = {}, squares[4] = {};
+  for_each_entry(strip, [&](float x, int c) { largest[c] = fmaxf(largest[c], fabsf(x)); });
+  const PowerOfTwo own = normalizer<5>(reducer.template reduce<Team>(0, {own_column(largest, Max()), 0}, Max()).x);
+#pragma unroll
+  for (int c = 0; c < 4; ++c) scales[c] = __shfl_sync(kFullWarp, own.scale, c, 4);
+
+  for_each_entry(strip, [&](float& x, int c) { x *= scales[c], sums[c] += fabsf(x), squares[c] += x * x; });
+  const float2 total = reducer.template reduce<Team>(1, {own_column(sums), own_column(squares)});
+  return {own.unscale, warp_reduce(fminf(total.x * own.unscale, FLT_MAX), Max()),
+          warp_reduce(sqrtf(total.y) * own.unscale, Max())};
+}
+
+template <typename Team>
+__forceinline__ void spill_strip(RegisterTile (&strip)[Team::kSlots], Slot (&slots)[Team::kSlots], StripPlace place) {
+#pragma unroll
+  for (int i = 0; i < 4 * Team::kSlots; ++i) {
+    RegisterTile& tile = strip[i / 4];
+    store<4>(&slots[i / 4].plain.at(RegisterTile::row(i % 4), RegisterTile::first_column()),
+             {tile.at(i % 4, 0), tile.at(i % 4, 1), tile.at(i % 4, 2), tile.at(i % 4, 3)});
+  }
+  __syncwarp();
+  const int diagonal = place.index * kWidth + lane(), tile = diagonal / kTileRows;
+  if (diagonal >= place.n && tile % Team::kSeats == Team::seat()) {
+    slots[tile / Team::kSeats].plain.at(diagonal % kTileRows, lane()) = 1;
+  }
+  __syncwarp();
+}
+
+// entries(slot, row) gives this lane's four columns of a row. R gets its columns' scale back, and V has none.
+template <typename Team, bool kAligned, typename Entries>
+__forceinline__ void store_strip(float* h, StripPlace place, float own_unscale, Entries entries) {
+  float unscale[4];
+#pragma unroll
+  for (int c = 0; c < 4; ++c) unscale[c] = __shfl_sync(kFullWarp, own_unscale, c, 4);
+#pragma unroll 2
+  for (int slot = 0; slot < Team::kSlots; ++slot) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = Team::tile(slot) * kTileRows + RegisterTile::row(i), valid = place.valid(row);
+      Vector<float, 4> values = entries(slot, RegisterTile::row(i));
+#pragma unroll
+      for (int c = 0; c < 4; ++c) values[c] *= row <= place.column() + c ? unscale[c] : 1;
+      if (valid > 0) store(h + place.offset(row), values, kAligned ? 4 : valid, kAligned);
+    }
+  }
+}

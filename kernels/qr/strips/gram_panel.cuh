@@ -1,0 +1,200 @@
+// Factors a panel P in two passes over its rows, with no reduction for each column.
+//
+// The first pass sums P'P in FP64, and elimination.cuh turns that into R, L and U. Then S R is Householder's R, L is
+// the top square of V, the rest of V is P inverse(U), and T = -U inverse(S R) inverse(L'). The error grows as the
+// square of inverse(U), so that is measured, and a panel where it is too large is left untouched.
+#pragma once
+
+#include <hone/mma.cuh>
+
+#include "strips/elimination.cuh"
+#include "strips/panel.cuh"
+
+// Each lane has four columns, and product i is of its columns {0, 1} or {2, 3} with one. Symmetry gives the rest.
+constexpr int kGramProducts = 6;
+constexpr int left_of_product(int i) { return i / 4 * 2; }
+constexpr int right_of_product(int i) { return i < 4 ? i : i - 2; }
+
+template <int kWarps>
+union GramMemory {
+  Vector<double, 2> partial[kWarps][2 * kGramProducts][32];
+  Factors factors;
+};
+
+// What a block offers to its team.
+struct GramOffer {
+  double gram[kWidth][kWidth + 1];
+  float top[kWidth][kWidth];
+};
+
+template <typename Team>
+__forceinline__ void offer_gram(const Panel<Team>& panel, GramMemory<Team::kWarps>& memory, GramOffer& offer) {
+  double sums[kGramProducts][4] = {};
+  for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = RegisterTile::row(i), column = RegisterTile::first_column();
+      const Vector<float, 4> entries = load<4>(&panel.tile(slot).at(row, column));
+      if (panel.first_row(slot) < kWidth) store(&offer.top[panel.first_row(slot) + row][column], entries);
+      const double x[4] = {entries[0], entries[1], entries[2], entries[3]};
+#pragma unroll
+      for (int p = 0; p < kGramProducts; ++p) {
+        mma_f64(sums[p], x[left_of_product(p)], x[left_of_product(p) + 1], x[right_of_product(p)]);
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < 2 * kGramProducts; ++i) {
+    memory.partial[warp()][i][lane()] = {sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]};
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (int first = 0; first < 2 * kGramProducts; first += Team::kWarps) {
+    const int i = first + warp();
+    if (i >= 2 * kGramProducts) break;
+    Vector<double, 2> total = {};
+#pragma unroll
+    for (int other = 0; other < Team::kWarps; ++other) {
+      const Vector<double, 2> part = memory.partial[other][i][lane()];
+      total = {total[0] + part[0], total[1] + part[1]};
+    }
+    const int left = left_of_product(i / 2) + i % 2, right = right_of_product(i / 2);
+#pragma unroll
+    for (int e = 0; e < 2; ++e) {
+      const int row = lane() / 4 * 4 + left, column = lane() % 4 * 8 + 4 * e + right;
+      offer.gram[row][column] = total[e];
+      if (left < 2 && right >= 2) offer.gram[column][row] = total[e];
+    }
+  }
+  Team::sync();
+}
+
+// 16 rows of 32 columns in FP64. Entry [b][i] of lane 4g + t is in row g + i / 2 * 8 and column 8b + 2t + i % 2.
+struct DoubleTile {
+  double values[4][4];
+
+  static __forceinline__ int row(int i) { return lane() / 4 + i / 2 * 8; }
+  static __forceinline__ int column(int b, int i) { return 8 * b + lane() % 4 * 2 + i % 2; }
+};
+
+// An upper triangular matrix, as the right operand of a product with a DoubleTile.
+struct Triangle {
+  double values[4][4][2];  // [block of columns][block of rows]
+
+  // above(row, column) may read any place of the square, but counts only above the diagonal.
+  template <typename Above, typename Diagonal>
+  __forceinline__ Triangle(Above above, Diagonal diagonal) {
+    each([&](int b, int k, int e) {
+      const int row = DoubleTile::column(k, e), column = 8 * b + lane() / 4;
+      const double entry = above(row, column), on_diagonal = diagonal(column);
+      values[b][k][e] = k < b || row < column ? entry : row == column ? on_diagonal : 0;
+    });
+  }
+
+  template <typename Visit>
+  static __forceinline__ void each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+      if (i / 8 <= i % 4) visit(i % 4, i / 8, i / 4 % 2);
+    }
+  }
+};
+
+__forceinline__ DoubleTile operator*(const DoubleTile& left, const Triangle& right) {
+  DoubleTile product = {};
+  Triangle::each([&](int b, int k, int e) {
+    mma_f64(product.values[b], left.values[k][e], left.values[k][2 + e], right.values[b][k][e]);
+  });
+  return product;
+}
+
+__forceinline__ DoubleTile widen(SharedTile& from) {
+  DoubleTile tile;
+#pragma unroll
+  for (int b = 0; b < 4; ++b) {
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      const Vector<float, 2> pair = load<2>(&from.at(DoubleTile::row(i), DoubleTile::column(b, i)));
+      tile.values[b][i] = pair[0], tile.values[b][i + 1] = pair[1];
+    }
+  }
+  return tile;
+}
+
+__forceinline__ void narrow(const DoubleTile& tile, SharedTile& to) {
+#pragma unroll
+  for (int b = 0; b < 4; ++b) {
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      store<2>(&to.at(DoubleTile::row(i), DoubleTile::column(b, i)),
+               {static_cast<float>(tile.values[b][i]), static_cast<float>(tile.values[b][i + 1])});
+    }
+  }
+}
+
+// A tile from entry(row, column), for the rows from `first`.
+template <typename Entry>
+__forceinline__ DoubleTile gather(int first, Entry entry) {
+  DoubleTile tile;
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    tile.values[i / 4][i % 4] = entry(first + DoubleTile::row(i % 4), DoubleTile::column(i / 4, i % 4));
+  }
+  return tile;
+}
+
+// Whether each column of inverse(U), its rows weighted by the norms of P's columns, sums to at most `limit`.
+__forceinline__ bool is_tame(const Triangle& u_inverse, double own_norm, float limit) {
+  double norms[4][2], growth[4] = {};
+#pragma unroll
+  for (int i = 0; i < 8; ++i) norms[i / 2][i % 2] = __shfl_sync(kFullWarp, own_norm, DoubleTile::column(i / 2, i));
+  Triangle::each([&](int b, int k, int e) { growth[b] += norms[k][e] * fabs(u_inverse.values[b][k][e]); });
+  bool tame = true;  // a breakdown gives NaN, which fails too
+#pragma unroll
+  for (int b = 0; b < 4; ++b) tame &= warp_reduce<4>(static_cast<float>(growth[b])) <= limit;
+  return __all_sync(kFullWarp, tame);
+}
+
+// Every warp of the team gets the same answer.
+template <typename Team>
+__forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::kWarps>& memory, GramOffer& offer,
+                                    float growth_limit) {
+  offer_gram(panel, memory, offer);
+  const auto gram = [&](int row) {
+    double total = Team::in_block(offer, 0).gram[row][lane()];
+#pragma unroll
+    for (int rank = 1; rank < Team::kBlocks; ++rank) total += Team::in_block(offer, rank).gram[row][lane()];
+    return total;
+  };
+  const double squared_norm = gram(lane());
+  Factors& f = memory.factors;
+  factor_squares<Team::kThreads>(
+      f, gram, [&](int row) { return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][lane()]; });
+
+  const Triangle u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
+                           [&](int j) { return f.u_inverse[j]; });
+  if (!is_tame(u_inverse, squared_norm * reciprocal_root(squared_norm), growth_limit)) return false;
+
+  for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
+    if (panel.first_row(slot) >= kWidth) {
+      narrow(widen(panel.tile(slot)) * u_inverse, panel.tile(slot));
+    } else {
+      const auto entry = [&](int i, int j) {
+        return (i > j ? f.columns[j][i] : f.r[i][j]) * (i > j ? f.u_inverse[j] : f.sign[i]);
+      };
+      narrow(gather(panel.first_row(slot), entry), panel.tile(slot));
+    }
+  }
+
+  if (const int part = panel.tile_of_t(); part >= 0) {
+    const DoubleTile u = gather(part * kTileRows, [&](int i, int j) { return i <= j ? f.u[i][j] : 0; });
+    const Triangle r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
+                             [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
+    const Triangle l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
+    narrow(u * r_inverse * l_inverse, panel.result.t[part]);
+    if (part == 0) panel.result.tau[lane()] = static_cast<float>(fabs(f.u[lane()][lane()]) * f.r_inverse[lane()]);
+  }
+  __syncwarp();
+  return true;
+}
