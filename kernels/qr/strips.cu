@@ -71,8 +71,17 @@ __global__ void clear_flags(int* flags, int count) {
   if (grid_thread() < count) flags[grid_thread()] = 0;
 }
 
-template <int kSlots, int kBlocks, int kResident, bool kAligned>
-__global__ __launch_bounds__(32 * kWarps, kResident) void factor_strips(const float* a, float* h, float* tau,
+constexpr int shared_bytes(int slots, int blocks) {
+  return kWarps * slots * sizeof(Slot) + sizeof(Workspace) + (blocks > 1 ? sizeof(ClusterMemory) : 0);
+}
+
+constexpr int resident_blocks(int slots) {
+  const int by_registers = 65536 / (32 * kWarps * (16 * slots + kSpareRegisters));
+  return by_registers > 1 ? by_registers : 1;
+}
+
+template <int kSlots, int kBlocks, bool kAligned>
+__global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_strips(const float* a, float* h, float* tau,
                                                                         uint32_t* packed, int* counter, int batch, int n) {
   using Team = ::Team<kWarps, kSlots, kBlocks>;
   Slot(&slots)[kSlots] = dynamic_shared<Slot[kSlots]>()[warp()];
@@ -105,7 +114,9 @@ __global__ __launch_bounds__(32 * kWarps, kResident) void factor_strips(const fl
     }
     spill_strip<Team>(strip, slots, place);
     __syncthreads();  // the panel's memory takes the place of the weights
-    if (!factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) factor_plainly(panel, memory.reducer);
+    if (!factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) {
+      factor_plainly(panel, memory.reducer);
+    }
     if (own + 1 < strips) pack_panel(panel, mailbox.v(own), mailbox.t(own));
   }
   mailbox.post(own, norm1);
@@ -122,17 +133,15 @@ __global__ __launch_bounds__(32 * kWarps, kResident) void factor_strips(const fl
 HONE_PLAN(Plan& plan, const Qr& io) {
   const int strips = ceil_div(io.n, kWidth), tiles = 2 * strips;
   const int blocks = ceil_div(tiles, kWarps * kMostSlots), slots = ceil_div(tiles, kWarps * blocks);
-  const int shared = kWarps * slots * sizeof(Slot) + sizeof(Workspace) + (blocks > 1 ? sizeof(ClusterMemory) : 0);
+  const int shared = shared_bytes(slots, blocks);
   const int most_blocks = plan.device.capability >= 90 ? 8 : 1;
   if (strips < 2 || blocks > most_blocks || shared > plan.device.shared_bytes) return plan.decline();
-  const int by_registers = 65536 / (32 * kWarps * (16 * slots + kSpareRegisters));
-  const int resident = max(1, min(by_registers, (plan.device.shared_bytes + 1024) / (shared + 1024)));
 
   const int64_t batch = io.batch, flags = 1 + batch * blocks * strips;
   const auto counter = plan.scratch<int>(flags);
   const auto packed = plan.scratch<uint32_t>(batch * tiles_before(strips, tiles, blocks) * (sizeof(PackedTile) / 4));
   plan.launch(kernel("clear_flags"), {.grid = ceil_div(flags, 256), .block = 256}, counter, flags);
-  plan.launch(kernel("factor_strips", slots, blocks, resident, io.n % 4 == 0),
+  plan.launch(kernel("factor_strips", slots, blocks, io.n % 4 == 0),
               {.grid = batch * strips * blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
               io.a, io.h, io.tau, packed, counter, io.batch, io.n);
 }
