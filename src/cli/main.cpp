@@ -1,5 +1,7 @@
 #include "cli/main.h"
 
+#include <spdlog/cfg/env.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
@@ -120,6 +122,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   start_logging();
+  spdlog::cfg::load_env_levels();
   stop_on_signals();
   try {
     const int status = dispatch(argc, argv);

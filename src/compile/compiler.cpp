@@ -1,6 +1,6 @@
 #include "compile/compiler.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <condition_variable>
 #include <mutex>
@@ -138,7 +138,9 @@ std::vector<Product> Compiler::run_all(Build& build, const std::vector<Job>& job
     const std::string warnings = without_usage(product.log);
     if (!contains(build.log, warnings)) build.log += warnings;
   }
-  build.time += Clock::now() - start;
+  const Seconds time = Clock::now() - start;
+  spdlog::debug("{} compiler passes took {:.2f} s", jobs.size(), time.count());
+  build.time += time;
   return products;
 }
 

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -23,6 +24,15 @@ std::vector<Case> repeated(const std::vector<Case>& cases) {
   return result;
 }
 
+// For a call that was wrong before the checker saw it, as one that leaves NaN is.
+CaseResult unmeasured(const Case& input, const Contract& contract) {
+  CaseResult result{input};
+  for (const std::string& name : contract.residuals) {
+    result.residuals.push_back({name, std::numeric_limits<double>::infinity()});
+  }
+  return result;
+}
+
 std::string describe(const ShapeResult& result, bool emulated) {
   std::string text = fmt::format("{}: {}", to_string(result.shape), format_time(result.time, emulated));
   if (!result.speedup || !result.rival) return text;
@@ -36,14 +46,14 @@ Verdict Hearing::challenge(const Candidate& candidate, const Scope& scope, const
   return hear(candidate, [&] { compete(scope); });
 }
 
-Verdict Hearing::replay(const Candidate& candidate, const std::optional<Shape>& shape) {
+Verdict Hearing::replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate) {
   return hear(candidate, [&] {
     std::vector<Shape> shapes = served_shapes();
     std::erase_if(shapes, [&](const Shape& other) { return shape && other != *shape; });
-    if (shapes.empty()) return check_untimed({shape});
-    check(repeated(suite_.small()));
-    check(suite_.gate(shapes));
+    if (shapes.empty()) return check_untimed({shape}, gate);
+    if (gate == Gate::full) check(repeated(suite_.small()));
     for (const Shape& timed : shapes) race(timed, Stage::measure);
+    if (gate == Gate::full) check_all(suite_.gate(shapes));
     conclude();
   });
 }
@@ -76,7 +86,7 @@ void Hearing::compete(const Scope& scope) {
   } else if (!scope.shape || scope.spread) {
     first = std::exchange(others, {});
   }
-  if (first.empty()) return check_untimed(scope);
+  if (first.empty()) return check_untimed(scope, Gate::full);
 
   std::vector<Case> opening = repeated(suite_.small());
   std::ranges::copy(at_shapes(suite_.benchmarks(), first), std::back_inserter(opening));
@@ -89,7 +99,7 @@ void Hearing::compete(const Scope& scope) {
 
   if (scope.thorough || !hopeful.empty()) {
     const std::vector<Case> gate = suite_.gate(scope.thorough ? first : hopeful);
-    check(gate);
+    scope.thorough ? check_all(gate) : check(gate);
     for (const Shape& shape : hopeful) race(shape, Stage::final);
     if (std::ranges::any_of(verdict_.shapes, &ShapeResult::promoted)) sanitize(gate);
   }
@@ -97,12 +107,13 @@ void Hearing::compete(const Scope& scope) {
 }
 
 // A shape that is not one of this device's benchmarks can still be checked.
-void Hearing::check_untimed(const Scope& scope) {
+void Hearing::check_untimed(const Scope& scope, Gate gate) {
   const bool emulated = workbench_.device().emulated;
   std::vector<Case> cases;
   if (scope.shape && !scope.spread) {
     cases = workbench_.accepted(entrant_, problem_.every_family(*scope.shape));
     if (cases.empty()) throw Fault(Outcome::bad_plan, "the plan declines " + to_string(*scope.shape));
+    if (gate != Gate::full) cases.resize(1);
   } else if (emulated) {
     cases = workbench_.accepted(entrant_, suite_.single_matrices());
     if (!cases.empty()) cases = repeated({cases.front()});
@@ -110,7 +121,7 @@ void Hearing::check_untimed(const Scope& scope) {
   if (cases.empty()) throw Fault(Outcome::bad_plan, "the plan declines every benchmark shape");
 
   try {
-    check(cases);
+    check_all(cases);
   } catch (const Fault& fault) {
     if (!emulated || !contains(fault.what(), "limits.run_seconds")) throw;
     throw Fault(Outcome::inconclusive, std::string("too large to emulate: ") + fault.what());
@@ -133,6 +144,25 @@ void Hearing::check(const std::vector<Case>& cases) {
   const Reply reply = workbench_.worker().ask(workbench_.request(Verb::check, entrant_, cases));
   for (const CaseResult& result : reply.cases) verdict_.add(result);
   require_success(reply);
+}
+
+// Goes on after a wrong answer, so that the verdict shows every family that fails.
+void Hearing::check_all(std::vector<Case> cases) {
+  std::vector<Failure> failures;
+  for (cases = workbench_.accepted(entrant_, cases); !cases.empty();) {
+    Reply reply = workbench_.worker().ask(workbench_.request(Verb::check, entrant_, cases));
+    const bool wrong = reply.failure && reply.failure->outcome == Outcome::wrong;
+    if (wrong && (reply.cases.empty() || reply.cases.back().gate_use() <= 1)) {
+      reply.cases.push_back(unmeasured(cases.at(reply.cases.size()), problem_.contract));
+    }
+    for (const CaseResult& result : reply.cases) verdict_.add(result);
+    if (!wrong) require_success(reply);
+    if (wrong) failures.push_back(*reply.failure);
+    cases.erase(cases.begin(), cases.begin() + std::ssize(reply.cases));
+  }
+  if (failures.empty()) return;
+  const std::string count = failures.size() > 1 ? fmt::format("; {} cases fail", failures.size()) : "";
+  throw Fault(Outcome::wrong, failures.front().detail + count, failures.front().log);
 }
 
 // The tool slows kernels a hundredfold, so it sees the two smallest shapes that fill several warps.

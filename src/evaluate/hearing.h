@@ -2,9 +2,9 @@
 
 #include <functional>
 
+#include "evaluate/local.h"
 #include "evaluate/suite.h"
 #include "evaluate/workbench.h"
-#include "model/evaluator.h"
 
 namespace hone {
 
@@ -15,16 +15,17 @@ class Hearing {
       : problem_(problem), suite_(suite), workbench_(workbench), sanitizer_(sanitizer) {}
 
   Verdict challenge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions);
-  Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape);
+  Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate);
 
  private:
   Verdict hear(const Candidate& candidate, const std::function<void()>& stages);
   void compete(const Scope& scope);
-  void check_untimed(const Scope& scope);
+  void check_untimed(const Scope& scope, Gate gate);
 
   std::vector<Shape> served_shapes();
   std::vector<Shape> screen(const std::vector<Shape>& shapes);
   void check(const std::vector<Case>& cases);
+  void check_all(std::vector<Case> cases);
   void sanitize(const std::vector<Case>& cases);
   bool race(const Shape& shape, Stage stage);
   Program champion_program(const Champion& champion, const std::vector<Case>& cases);

@@ -61,8 +61,8 @@ class Local : public LocalEvaluator {
     return !workbench_.accepted(entrant, {{shape}}).empty();
   }
 
-  Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape) override {
-    return hearing().replay(candidate, shape);
+  Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate) override {
+    return hearing().replay(candidate, shape, gate);
   }
 
   std::optional<Applied> apply(const Candidate& candidate, const Shape& shape,

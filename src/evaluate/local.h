@@ -15,6 +15,8 @@ struct Applied {
   CaseResult check;
 };
 
+enum class Gate { full, benchmarks_only };
+
 // Judges on this machine's GPU, or on the emulator.
 class LocalEvaluator : public Evaluator {
  public:
@@ -25,7 +27,7 @@ class LocalEvaluator : public Evaluator {
   virtual bool accepts(const Candidate& candidate, const Shape& shape) = 0;
 
   // The full gate and a long timing, with no rival, at one shape or at all that the candidate serves.
-  virtual Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape) = 0;
+  virtual Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate = Gate::full) = 0;
 
   // Runs a candidate on the caller's tensors. Nothing if its plan declines; throws a Fault if it fails.
   virtual std::optional<Applied> apply(const Candidate& candidate, const Shape& shape,

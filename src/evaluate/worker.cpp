@@ -1,5 +1,7 @@
 #include "evaluate/worker.h"
 
+#include <spdlog/spdlog.h>
+
 #include "support/error.h"
 #include "support/text.h"
 
@@ -15,6 +17,27 @@ Failure attribute(Failure failure, const Announcement& running) {
   const char* who = running.party == Party::champion ? "the champion failed on " : "hone failed while ";
   return {Outcome::inconclusive, (running.what.empty() ? "" : who) + failure.detail, failure.log};
 }
+
+// Where the time of one request goes, for the debug log.
+class Timesheet {
+ public:
+  void charge(const Announcement& ended) {
+    const std::string task = ended.party == Party::hone ? ended.what.substr(0, ended.what.find(' ')) : "";
+    constexpr std::array kParties{"hone", "challenger", "champion", "waiting"};
+    const Clock::time_point now = Clock::now();
+    times_[task.empty() ? kParties.at(static_cast<size_t>(ended.party)) : task] += now - std::exchange(mark_, now);
+  }
+
+  ~Timesheet() {
+    std::string line;
+    for (const auto& [task, time] : times_) line += fmt::format(", {} {:.0f}", task, time.count() * 1e3);
+    spdlog::debug("worker ms{}", line);
+  }
+
+ private:
+  Clock::time_point mark_ = Clock::now();
+  std::map<std::string, Seconds> times_;
+};
 
 }  // namespace
 
@@ -47,12 +70,14 @@ Reply Worker::exchange(const Message& message) {
   std::unique_ptr<Child> process = std::move(process_);  // and so it dies unless it is put back
   Announcement running;
   Reply reply;
+  Timesheet timesheet;
   try {
     process->channel().send(message, kHousekeeping);
     Seconds patience = kHousekeeping;
     std::optional<Message> received;
     while ((received = process->channel().receive(patience))) {
       reply = decode_reply(std::move(*received));
+      timesheet.charge(running);
       if (!reply.announcement) break;
       running = *reply.announcement;
       patience = running.party == Party::hone ? std::max(kHousekeeping, setup_.limits.run) : setup_.limits.run;

@@ -82,6 +82,7 @@ std::vector<StepTime> Harness::profile(Contestant& contestant, const Case& input
     if (step == steps.end()) step = steps.insert(step, {name});
     ++step->calls;
     step->total += times[i];
+    step->each.push_back({static_cast<int>(i), times[i]});
   }
   return steps;
 }

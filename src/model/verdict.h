@@ -38,9 +38,15 @@ struct Speedup {
 
 // All the calls of one kernel in a plan.
 struct StepTime {
+  struct Call {
+    int index = 0;  // its position in the plan
+    Micros time{};
+  };
+
   std::string name;
   int calls = 0;
   Micros total{};
+  std::vector<Call> each;
 };
 
 struct ShapeResult {

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/json_view.h"
+#include "cli/profile_view.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
 #include "search/referee.h"
@@ -10,19 +11,97 @@
 namespace hone::cli {
 namespace {
 
+constexpr size_t kMostVariants = 256;
+
+// One setting of the knobs at one shape.
+struct Variant {
+  Candidate candidate;
+  std::optional<Shape> shape;
+  Verdict verdict;
+};
+
+// Every combination of the values in flags such as kPanel=16,32.
+std::vector<KnobValues> combine_knobs(const std::vector<std::string>& flags) {
+  std::vector<KnobValues> settings(1);
+  for (const std::string& flag : flags) {
+    const std::vector<std::string> parts = split(flag, '=');
+    std::vector<KnobValues> extended;
+    for (const KnobValues& setting : settings) {
+      for (const std::string& text : split(parts.back(), ',')) {
+        const std::optional<int64_t> value = parse_integer(text);
+        if (parts.size() != 2 || !value) throw UsageError("--knob {}: write it as NAME=INTEGER", flag);
+        extended.emplace_back(setting)[parts[0]] = *value;
+      }
+    }
+    settings = std::move(extended);
+    if (settings.size() > kMostVariants) {
+      throw UsageError("the knobs have over {} combinations; `hone run` searches large spaces", kMostVariants);
+    }
+  }
+  return settings;
+}
+
+// With no rival, a candidate is neither faster nor slower.
+std::string result_word(const Verdict& verdict) {
+  return is_correct(verdict.outcome) ? "correct" : to_string(verdict.outcome);
+}
+
+std::string comparison_text(const std::vector<Variant>& variants, bool emulated) {
+  Table table({"shape", ">time", ">gate use", "knobs", "result"});
+  for (const auto& [candidate, shape, verdict] : variants) {
+    const std::string knobs = to_string(candidate.knobs);
+    const std::string result = result_word(verdict);
+    double gate_use = 0;
+    for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
+    const std::string use = verdict.cases.empty() ? "-" : fmt::format("{:.2g}", gate_use);
+    for (const ShapeResult& timed : verdict.shapes) {
+      table.add({to_string(timed.shape), format_time(timed.time, emulated), use, knobs, result});
+    }
+    if (verdict.shapes.empty()) table.add({shape ? to_string(*shape) : "-", "-", use, knobs, result});
+  }
+  return table.text();
+}
+
 class TryCommand : public Command {
  public:
   void declare(Flags& flags) override {
     flags.describe("Judge one hand-written candidate and record it", "hone try my.cu --shape 640x512 --knob kPanel=16");
     flags.required("file", file_, "The candidate, a .cu file");
-    flags.option("--shape", shape_, "Judge it at this shape only");
+    flags.repeated("--shape", shapes_, "Judge it at this shape only");
     flags.repeated("--knob", knobs_, "Set a knob, as in kPanel=16");
-    flags.flag("--profile", profile_, "Print the time of each step");
+    flags.flag("--profile", profile_, "Print the time of each step and the gate use of each input family");
+    flags.flag("--alone", alone_, "Race no champion and record nothing; takes several shapes, and kPanel=16,32");
+    flags.flag("--quick", quick_, "Like --alone, but check the benchmark cases only");
     flags.option("--note", note_, "What the candidate tries, for the history");
   }
 
   int run(Context& context) override {
-    const Proposal proposal = read_proposal(context);
+    std::vector<Variant> variants = read_variants(context);
+    if (alone_ || quick_) return measure(context, variants);
+    if (variants.size() > 1) throw UsageError("several shapes or values of a knob need --alone or --quick");
+    return compete(context, {.proposer = "user",
+                             .idea = normalize_text(note_.value_or(fs::path(file_).filename())),
+                             .shape = variants[0].shape,
+                             .candidate = variants[0].candidate});
+  }
+
+ private:
+  std::vector<Variant> read_variants(Context& context) const {
+    const std::string source = read_text(file_, kSourceLimit);
+    if (trim(source).empty()) throw UsageError("{} is empty; kernels/qr/simple.cu shows what a candidate is", file_);
+    std::vector<Variant> variants;
+    for (size_t i = 0; i < std::max<size_t>(shapes_.size(), 1); ++i) {
+      for (const KnobValues& knobs : combine_knobs(knobs_)) {
+        Variant& variant = variants.emplace_back(Variant{{source, knobs}});
+        if (!shapes_.empty()) variant.shape = context.shape(shapes_[i]);
+        check_knobs(variant.candidate);
+      }
+    }
+    context.accuracy();
+    return variants;
+  }
+
+  int compete(Context& context, const Proposal& proposal) const {
     std::vector<ShippedKernel> kernels = context.starting_kernels();
     Ledger ledger(context.runs(), Ledger::Access::write);
     const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
@@ -39,43 +118,54 @@ class TryCommand : public Command {
     const Attempt attempt = referee.judge(referee.enter(proposal));
 
     const auto twin = ledger.find_twin(bench.id, proposal.candidate, proposal.shape, attempt.id);
-    const Verdict measured =
-        attempt.verdict.outcome == Outcome::duplicate && twin ? ledger.attempt(*twin).verdict : attempt.verdict;
+    const bool duplicate = attempt.verdict.outcome == Outcome::duplicate && twin;
+    const Verdict measured = duplicate ? ledger.attempt(*twin).verdict : attempt.verdict;
     if (context.json()) {
       print_json(attempt_json(attempt, ledger));
     } else {
       print(attempt_line(attempt) + "\n");
-      if (attempt.verdict.outcome == Outcome::duplicate)
-        print(fmt::format("That was {}: {}\n", to_string(measured.outcome), measured.detail));
-      print(results_text(measured, bench.emulated, profile_));
+      if (duplicate) print(fmt::format("That was {}: {}\n", to_string(measured.outcome), measured.detail));
+      print(details(measured, bench.emulated));
     }
     return is_correct(measured.outcome) ? 0 : 1;
   }
 
- private:
-  Proposal read_proposal(Context& context) const {
-    Proposal proposal{.proposer = "user", .idea = normalize_text(note_.value_or(fs::path(file_).filename()))};
-    Candidate& candidate = proposal.candidate;
-    candidate.source = read_text(file_, kSourceLimit);
-    if (trim(candidate.source).empty())
-      throw UsageError("{} is empty; kernels/qr/simple.cu shows what a candidate is", file_);
-    if (shape_) proposal.shape = context.shape(*shape_);
-    for (const std::string& knob : knobs_) {
-      const std::vector<std::string> parts = split(knob, '=');
-      const auto value = parts.size() == 2 ? parse_integer(parts[1]) : std::nullopt;
-      if (!value) throw UsageError("--knob {}: write it as NAME=INTEGER", knob);
-      candidate.knobs[parts[0]] = *value;
+  // The variants compile side by side, and take turns on the device.
+  int measure(Context& context, std::vector<Variant>& variants) const {
+    const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
+    const bool emulated = evaluator->device().emulated;
+    parallel_for(variants.size(), core_count(), [&](size_t i) {
+      Variant& variant = variants[i];
+      variant.verdict =
+          evaluator->replay(variant.candidate, variant.shape, quick_ ? Gate::benchmarks_only : Gate::full);
+    });
+
+    Json list = Json::array();
+    bool correct = true;
+    for (const auto& [candidate, shape, verdict] : variants) {
+      correct = correct && is_correct(verdict.outcome);
+      list.push_back({{"knobs", candidate.knobs}, {"emulated", emulated}});
+      list.back().update(verdict_json(verdict));
+      const bool in_full = variants.size() == 1 || profile_ || !is_correct(verdict.outcome);
+      if (context.json() || !in_full) continue;
+      print(fmt::format("{}: {}: {}\n{}\n", trim(file_ + " " + to_string(candidate.knobs)), result_word(verdict),
+                        verdict.detail, details(verdict, emulated)));
     }
-    check_knobs(candidate);
-    context.accuracy();
-    return proposal;
+    context.json() ? print_json(list) : print(variants.size() > 1 ? comparison_text(variants, emulated) : "");
+    return correct ? 0 : 1;
+  }
+
+  [[nodiscard]] std::string details(const Verdict& verdict, bool emulated) const {
+    return results_text(verdict, emulated, profile_) + (profile_ ? profile_text(verdict, emulated) : "");
   }
 
   std::string file_;
-  std::optional<std::string> shape_;
-  std::optional<std::string> note_;
+  std::vector<std::string> shapes_;
   std::vector<std::string> knobs_;
+  std::optional<std::string> note_;
   bool profile_ = false;
+  bool alone_ = false;
+  bool quick_ = false;
 };
 
 }  // namespace
