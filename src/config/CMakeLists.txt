@@ -1,1 +1,1 @@
-hone_component(config PUBLIC hone_model PRIVATE yaml-cpp)
+hone_component(config PUBLIC hone_model PRIVATE yaml-cpp nlohmann_json::nlohmann_json)

@@ -1,35 +1,33 @@
 #include "config/settings_file.h"
 
+#include <algorithm>
+
 #include "config/leaderboard_settings.h"
+#include "config/models.h"
 #include "config/yaml.h"
-#include "support/text.h"
 
 namespace hone {
 namespace {
 
-Price read_price(const Yaml& yaml) {
-  yaml.allow_keys({"input", "cached", "output"});
-  const double input = yaml.required("input").number(0);
-  return {input, yaml["cached"] ? yaml["cached"].number(0) : input, yaml.required("output").number(0)};
-}
-
-ModelSettings read_model(const Yaml& yaml) {
-  yaml.allow_keys({"api", "url", "model", "key_env", "effort", "max_tokens", "price", "patience_seconds"});
-  ModelSettings model{.url = yaml.required("url").text(), .model = yaml.required("model").text()};
-  if (!model.url.starts_with("http://") && !model.url.starts_with("https://")) {
-    throw yaml["url"].error("url must start with http:// or https://, as in http://127.0.0.1:8080/v1");
+SearchSettings read_search(const Yaml& root, const std::vector<ModelSettings>& models) {
+  const Yaml yaml = root["search"];
+  yaml.allow_keys({"calls", "samples", "beam", "repairs", "grace", "plateau", "prompt_kb"});
+  SearchSettings search{.calls = std::ranges::all_of(models, is_local) ? 1 : 4};
+  const auto read = [](const Yaml& value, int& target, int least, int most) {
+    if (value) target = static_cast<int>(value.integer(least, most));
+  };
+  read(yaml["calls"], search.calls, 1, 256);
+  read(yaml["samples"], search.samples, 1, 64);
+  read(yaml["beam"], search.beam, 1, 16);
+  read(yaml["repairs"], search.repairs, 0, 16);
+  read(yaml["grace"], search.grace, 0, 64);
+  read(yaml["plateau"], search.plateau, 1, 1'000'000);
+  read(root["sweep"], search.sweep, 0, 10'000);
+  if (const Yaml value = yaml["prompt_kb"]) search.prompt_bytes = static_cast<size_t>(value.integer(1, 4096)) << 10;
+  if (const Yaml value = root["strategy"]; value && value.choice({"beam", "best-of-n"}) == "best-of-n") {
+    search.strategy = Strategy::best_of_n;
   }
-  if (const Yaml value = yaml["api"]) model.api = value.choice({"openai-chat"});
-  if (const Yaml value = yaml["key_env"]) {
-    model.key_env = value.text();
-    // The value is not repeated, since it may well be the key.
-    if (!is_identifier(model.key_env)) throw value.error("key_env is the name of an environment variable, not the key");
-  }
-  if (const Yaml value = yaml["effort"]) model.effort = value.text();
-  if (const Yaml value = yaml["max_tokens"]) model.max_tokens = value.integer(1);
-  if (const Yaml value = yaml["price"]) model.price = read_price(value);
-  if (const Yaml value = yaml["patience_seconds"]) model.patience = Seconds(value.number(0.1, 1e6));
-  return model;
+  return search;
 }
 
 Budget read_budget(const Yaml& yaml) {
@@ -56,8 +54,9 @@ Limits read_limits(const Yaml& yaml) {
 
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
-  yaml.allow_keys({"problem", "evaluator", "accuracy", "start", "seed", "models", "budget", "limits", "jobs", "sweep",
-                   "sanitize", "leaderboard", "allow_unsandboxed"});
+  yaml.allow_keys({"problem", "evaluator", "accuracy", "start", "seed", "models", "model", "effort", "price", "adviser",
+                   "strategy", "search", "budget", "limits", "jobs", "sweep", "sanitize", "leaderboard",
+                   "allow_unsandboxed"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();
@@ -65,10 +64,11 @@ Settings load_settings(const std::optional<fs::path>& file, const std::vector<st
   if (const Yaml value = yaml["accuracy"]) settings.accuracy = value.text();
   if (const Yaml value = yaml["seed"]) settings.seed = value.integer(0);
   if (const Yaml value = yaml["jobs"]) settings.jobs = static_cast<int>(value.integer(1, 256));
-  if (const Yaml value = yaml["sweep"]) settings.sweep = static_cast<int>(value.integer(0, 10000));
   if (const Yaml value = yaml["sanitize"]) settings.sanitize = value.boolean();
   if (const Yaml value = yaml["allow_unsandboxed"]) settings.allow_unsandboxed = value.boolean();
-  for (const Yaml& model : yaml["models"].items()) settings.models.push_back(read_model(model));
+  settings.models = read_models(yaml);
+  settings.adviser = read_adviser(yaml);
+  settings.search = read_search(yaml, settings.models);
   settings.leaderboard = read_leaderboard_settings(yaml["leaderboard"]);
   return settings;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "support/text.h"
 
@@ -149,6 +150,19 @@ int64_t Yaml::integer(int64_t least, int64_t most) const {
   if (!value || *value < least) throw expected(fmt::format("a whole number, at least {}", least));
   if (*value > most) throw expected(fmt::format("at most {}", most));
   return *value;
+}
+
+std::string Yaml::json() const {
+  const auto quoted = [](const std::string& text) { return nlohmann::json(normalize_text(text)).dump(); };
+  if (!*this) return "null";
+  if (node_.IsScalar()) return node_.Tag() != "!" && nlohmann::json::accept(text()) ? text() : quoted(text());
+  std::vector<std::string> parts;
+  if (node_.IsSequence()) {
+    for (const Yaml& item : items()) parts.push_back(item.json());
+    return "[" + join(parts, ",") + "]";
+  }
+  for (const auto& [key, value] : entries()) parts.push_back(quoted(key) + ":" + value.json());
+  return "{" + join(parts, ",") + "}";
 }
 
 bool Yaml::boolean() const {

@@ -35,6 +35,8 @@ class Yaml {
   [[nodiscard]] double number(double least, double most = 1e12) const;
   [[nodiscard]] int64_t integer(int64_t least, int64_t most = INT64_MAX) const;
   [[nodiscard]] bool boolean() const;
+  [[nodiscard]] bool is_scalar() const { return node_.IsScalar(); }
+  [[nodiscard]] std::string json() const;  // a value in quotes stays a string
 
   [[nodiscard]] UsageError error(const std::string& message) const;
 

@@ -1,2 +1,2 @@
-hone_component(ledger PUBLIC hone_model nlohmann_json::nlohmann_json PRIVATE SQLiteCpp)
+hone_component(ledger PUBLIC hone_model nlohmann_json::nlohmann_json PRIVATE SQLiteCpp spdlog::spdlog)
 hone_embed(ledger/schema.sql)

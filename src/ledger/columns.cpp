@@ -23,6 +23,14 @@ std::string to_column(const std::vector<StepTime>& steps) {
   return array.dump();
 }
 
+std::string to_column(const std::vector<std::string>& texts) {
+  return Json(texts).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::vector<std::string> texts_from(const std::string& column) {
+  return Json::parse(column).get<std::vector<std::string>>();
+}
+
 KnobValues knobs_from(const std::string& column) { return Json::parse(column).get<KnobValues>(); }
 std::vector<double> parameters_from(const std::string& column) {
   return Json::parse(column).get<std::vector<double>>();

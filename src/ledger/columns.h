@@ -14,10 +14,12 @@ std::string to_column(const KnobValues& knobs);
 std::string to_column(const std::vector<double>& parameters);
 std::string to_column(const std::vector<Residual>& residuals);
 std::string to_column(const std::vector<StepTime>& steps);
+std::string to_column(const std::vector<std::string>& texts);
 
 KnobValues knobs_from(const std::string& column);
 std::vector<double> parameters_from(const std::string& column);
 std::vector<Residual> residuals_from(const std::string& column);
 std::vector<StepTime> steps_from(const std::string& column);
+std::vector<std::string> texts_from(const std::string& column);
 
 }  // namespace hone::sql

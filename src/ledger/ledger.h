@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "model/attempt.h"
+#include "ledger/records.h"
 #include "model/settings.h"
 #include "model/submission.h"
 #include "support/files.h"
 
 namespace hone {
 
-// One invocation that judges: a loop, or a single `try`.
+// One invocation that judges: a loop, or a single `try`, `ask` or `tell`.
 struct Run {
   RunId id{};
   BenchId bench{};
@@ -22,9 +22,10 @@ struct Run {
   std::string driver;
   int64_t seed = 0;
   Budget budget;
+  std::vector<std::string> overrides;  // the settings on its command line
 };
 
-// What a run has used. Starting kernels are not counted as attempts.
+// What a run has used, its open calls included. Starting kernels and advice are not counted as attempts.
 struct Spend {
   int64_t attempts = 0;
   Seconds time{};
@@ -40,6 +41,7 @@ struct Attempt {
   bool judged = false;  // if not, the verdict says `interrupted`
   Proposal proposal;
   Verdict verdict;
+  AttemptId family{};  // the starting kernel or rewrite that it descends from, or is
 };
 
 struct HistoryFilter {
@@ -68,7 +70,20 @@ class Ledger {
   // Marks a run as live until this ledger closes. Throws UsageError if another process has it.
   void claim(RunId run);
 
+  // Claims a run again, and stores its new budget and overrides.
+  void resume(const Run& run);
+
   AttemptId add_attempt(const Run& run, const Proposal& proposal);
+  CallId add_call(const Call& call);
+
+  // Stores the answer, the attempt that it makes and that attempt's rejection, all or none. Advice makes no attempt.
+  // Throws UsageError if the call has an answer already.
+  std::optional<AttemptId> add_answer(const Run& run, CallId call, const Answer& answer,
+                                      const std::optional<Proposal>& proposal, Seconds run_time);
+
+  void add_note(const std::string& problem, const Note& note);
+  void add_counters(AttemptId attempt, const Shape& shape, const std::string& text);
+  void set_pulse(RunId run, const Pulse& pulse);
 
   // False, and nothing is stored, if the verdict promotes over a champion that has been replaced meanwhile.
   bool add_verdict(AttemptId attempt, const Verdict& verdict, Seconds run_time);
@@ -97,6 +112,21 @@ class Ledger {
 
   // The fastest correct attempt with each of the `count` fastest sources.
   [[nodiscard]] std::vector<Champion> contenders(BenchId bench, const Shape& shape, int count) const;
+
+  // With its texts. Throws UsageError if there is no such call.
+  [[nodiscard]] Exchange exchange(CallId id) const;
+
+  // Oldest first, without texts. `last` takes only this many, from the end.
+  [[nodiscard]] std::vector<Exchange> exchanges(BenchId bench, std::optional<int64_t> last = std::nullopt) const;
+
+  [[nodiscard]] std::vector<CallId> unanswered(RunId run) const;
+
+  // The timings of correct attempts in the order of their verdicts, from the first whose id is above `after`.
+  [[nodiscard]] std::vector<Measurement> measurements(BenchId bench, int64_t after = 0) const;
+
+  [[nodiscard]] std::vector<Note> notes(const std::string& problem) const;  // those in force, oldest first
+  [[nodiscard]] std::optional<std::string> counters(AttemptId attempt, const Shape& shape) const;
+  [[nodiscard]] std::optional<Pulse> pulse(RunId run) const;
 
   SubmissionId add_submission(const Submission& submission);
   void add_report(SubmissionId submission, const BoardReport& report);

@@ -8,19 +8,20 @@ namespace hone {
 namespace {
 
 constexpr const char* kSummaries =
-    "SELECT a.id, a.bench, a.run, a.created_at, b.emulated, v.attempt IS NOT NULL, a.parent, a.proposer, a.model, "
-    "a.idea, "
-    "a.shape, a.knobs, a.input_tokens, a.cached_tokens, a.output_tokens, a.reasoning_tokens, a.usd, v.outcome, "
-    "coalesce(v.detail, 'no verdict yet'), v.compile_seconds, v.total_seconds "
-    "FROM attempts a JOIN benches b ON b.id = a.bench LEFT JOIN verdicts v ON v.attempt = a.id ";
+    "SELECT a.id, a.bench, a.run, a.family, a.created_at, b.emulated, v.attempt IS NOT NULL, a.parent, a.proposer, "
+    "a.call, c.model, c.effort, c.move, a.idea, a.shape, a.knobs, n.input_tokens, n.cached_tokens, n.output_tokens, "
+    "n.reasoning_tokens, n.usd, v.outcome, coalesce(v.detail, 'no verdict yet'), v.compile_seconds, v.total_seconds "
+    "FROM attempts a JOIN benches b ON b.id = a.bench LEFT JOIN verdicts v ON v.attempt = a.id "
+    "LEFT JOIN calls c ON c.id = a.call LEFT JOIN answers n ON n.call = a.call ";
 
 Attempt read_summary(sql::Query& row) {
   Attempt attempt;
   Proposal& proposal = attempt.proposal;
   Usage& usage = proposal.usage;
   Verdict& verdict = attempt.verdict;
-  row.read(attempt.id, attempt.bench, attempt.run, attempt.created_at, attempt.emulated, attempt.judged,
-           proposal.parent, proposal.proposer, proposal.model, proposal.idea, proposal.shape);
+  row.read(attempt.id, attempt.bench, attempt.run, attempt.family, attempt.created_at, attempt.emulated, attempt.judged,
+           proposal.parent, proposal.proposer, proposal.call, proposal.model, proposal.effort, proposal.move,
+           proposal.idea, proposal.shape);
   proposal.candidate.knobs = sql::knobs_from(row.next<std::string>());
   row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd, verdict.outcome, verdict.detail,
            verdict.compile_time, verdict.total_time);
@@ -28,11 +29,14 @@ Attempt read_summary(sql::Query& row) {
 }
 
 void read_texts(SQLite::Database& db, Attempt& attempt) {
-  sql::Query row(db,
-                 "SELECT (SELECT text FROM texts WHERE id = source), (SELECT text FROM texts WHERE id = prompt), "
-                 "(SELECT text FROM texts WHERE id = reply), (SELECT text FROM texts WHERE id = log) "
-                 "FROM attempts a LEFT JOIN verdicts ON attempt = a.id WHERE a.id = ?",
-                 attempt.id);
+  sql::Query row(
+      db,
+      "SELECT (SELECT text FROM texts WHERE id = source), "
+      "(SELECT text FROM texts WHERE id = system) || char(10) || (SELECT text FROM texts WHERE id = prompt), "
+      "(SELECT text FROM texts WHERE id = reply), (SELECT text FROM texts WHERE id = log) "
+      "FROM attempts a LEFT JOIN verdicts ON attempt = a.id LEFT JOIN calls c ON c.id = a.call "
+      "LEFT JOIN answers n ON n.call = a.call WHERE a.id = ?",
+      attempt.id);
   row.step();
   row.read(attempt.proposal.candidate.source, attempt.proposal.prompt, attempt.proposal.reply, attempt.verdict.log);
 }
@@ -104,13 +108,15 @@ std::vector<Bench> Ledger::benches(const std::string& problem) const {
 Run Ledger::run(RunId id) const {
   const std::lock_guard lock(connection_->mutex);
   sql::Query row(connection_->db,
-                 "SELECT bench, command, started_at, hone_version, driver, seed, budget_attempts, budget_seconds, "
-                 "budget_usd, budget_tokens FROM runs WHERE id = ?",
+                 "SELECT bench, command, r.started_at, hone_version, driver, seed, budget_attempts, budget_seconds, "
+                 "budget_usd, budget_tokens, overrides FROM runs r JOIN sittings s ON s.run = r.id WHERE r.id = ? "
+                 "ORDER BY s.id DESC LIMIT 1",
                  id);
   if (!row.step()) throw UsageError("there is no run {}; `hone history` shows the run of each attempt", number(id));
   Run run{id};
   row.read(run.bench, run.command, run.started_at, run.hone_version, run.driver, run.seed, run.budget.attempts,
            run.budget.time, run.budget.usd, run.budget.tokens);
+  run.overrides = sql::texts_from(row.next<std::string>());
   return run;
 }
 
@@ -126,9 +132,12 @@ std::optional<RunId> Ledger::last_run(const std::string& command, const std::str
 Spend Ledger::spend(RunId run) const {
   const std::lock_guard lock(connection_->mutex);
   sql::Query row(connection_->db,
-                 "SELECT sum(proposer != 'seed'), max(run_seconds), sum(input_tokens), sum(cached_tokens), "
-                 "sum(output_tokens), sum(reasoning_tokens), sum(usd) "
-                 "FROM attempts LEFT JOIN verdicts ON attempt = id WHERE run = ?",
+                 "SELECT (SELECT count(*) FROM attempts WHERE run = ?1 AND proposer != 'seed') "
+                 "+ total(open AND move != 'advise'), "
+                 "max((SELECT total(seconds) FROM pulses WHERE run = ?1), (SELECT coalesce(max(run_seconds), 0) "
+                 "FROM attempts JOIN verdicts ON attempt = id WHERE run = ?1)), "
+                 "sum(input_tokens), sum(cached_tokens), sum(output_tokens), sum(reasoning_tokens), sum(usd) "
+                 "FROM charges WHERE run = ?1",
                  run);
   row.step();
   Spend spend;

@@ -1,4 +1,4 @@
--- Format 1. Rows are only ever added: champions and spend are queries. docs/ledger.md describes the tables.
+-- Format 1. Rows are only ever added, except in pulses: champions and spend are queries. docs/ledger.md describes the tables.
 
 CREATE TABLE benches (
   id INTEGER PRIMARY KEY,
@@ -25,11 +25,28 @@ CREATE TABLE runs (
   started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
   hone_version TEXT NOT NULL,
   driver TEXT NOT NULL,
-  seed INTEGER NOT NULL,
+  seed INTEGER NOT NULL
+);
+
+-- The start of a run, and each resume. The last row holds.
+CREATE TABLE sittings (
+  id INTEGER PRIMARY KEY,
+  run INTEGER NOT NULL REFERENCES runs,
+  started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  overrides TEXT NOT NULL,  -- a JSON array of the command line's "key=value"
   budget_attempts INTEGER,
   budget_seconds REAL,
   budget_usd REAL,
   budget_tokens INTEGER
+);
+
+-- What a run is doing, rewritten every few seconds.
+CREATE TABLE pulses (
+  run INTEGER PRIMARY KEY REFERENCES runs,
+  updated_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  seconds REAL NOT NULL,  -- how long it has been working
+  doing TEXT NOT NULL,    -- a line for each thing under way, or why it ended
+  ended INTEGER NOT NULL
 );
 
 -- Sources, prompts, replies and logs, each stored once.
@@ -39,27 +56,61 @@ CREATE TABLE texts (
   text TEXT NOT NULL
 );
 
--- Written before judging starts, so that a reply that was paid for survives a kill.
-CREATE TABLE attempts (
+-- Written before the request is sent, so that a kill cannot hide its cost.
+CREATE TABLE calls (
   id INTEGER PRIMARY KEY,
-  bench INTEGER NOT NULL REFERENCES benches,
   run INTEGER NOT NULL REFERENCES runs,
-  parent INTEGER REFERENCES attempts,
-  created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
-  proposer TEXT NOT NULL,
+  started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
   model TEXT NOT NULL,
-  idea TEXT NOT NULL,
-  shape TEXT,
-  source INTEGER REFERENCES texts,
-  knobs TEXT NOT NULL,  -- a JSON object
-  fingerprint TEXT,
+  effort TEXT NOT NULL,
+  move TEXT NOT NULL,
+  shape TEXT NOT NULL,
+  parent INTEGER NOT NULL REFERENCES attempts,
+  other INTEGER REFERENCES attempts,  -- the attempt to repair, or to combine with
+  repairs INTEGER NOT NULL,
+  to_beat_us REAL NOT NULL,
+  system INTEGER REFERENCES texts,
   prompt INTEGER REFERENCES texts,
+  reserved_tokens INTEGER NOT NULL,
+  reserved_usd REAL NOT NULL
+);
+CREATE INDEX calls_by_run ON calls (run);
+
+-- Written with its attempt before judging starts, so that a reply that was paid for survives a kill.
+CREATE TABLE answers (
+  call INTEGER PRIMARY KEY REFERENCES calls,
+  finished_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
   reply INTEGER REFERENCES texts,
   input_tokens INTEGER NOT NULL,
   cached_tokens INTEGER NOT NULL,
   output_tokens INTEGER NOT NULL,
   reasoning_tokens INTEGER NOT NULL,
-  usd REAL NOT NULL
+  usd REAL NOT NULL,
+  estimated INTEGER NOT NULL
+);
+
+-- All spend. A call without an answer is open, and is charged the most that it can cost.
+CREATE VIEW charges AS
+SELECT c.id AS call, run, started_at, model, effort, move, n.call IS NULL AS open,
+       coalesce(n.input_tokens, reserved_tokens) AS input_tokens, coalesce(n.cached_tokens, 0) AS cached_tokens,
+       coalesce(n.output_tokens, 0) AS output_tokens, coalesce(n.reasoning_tokens, 0) AS reasoning_tokens,
+       coalesce(n.usd, reserved_usd) AS usd
+FROM calls c LEFT JOIN answers n ON n.call = c.id;
+
+CREATE TABLE attempts (
+  id INTEGER PRIMARY KEY,
+  bench INTEGER NOT NULL REFERENCES benches,
+  run INTEGER NOT NULL REFERENCES runs,
+  parent INTEGER REFERENCES attempts,
+  family INTEGER NOT NULL REFERENCES attempts,  -- the starting kernel or rewrite that it descends from, or is
+  call INTEGER UNIQUE REFERENCES answers,
+  created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  proposer TEXT NOT NULL,
+  idea TEXT NOT NULL,
+  shape TEXT,
+  source INTEGER REFERENCES texts,
+  knobs TEXT NOT NULL,  -- a JSON object
+  fingerprint TEXT
 );
 CREATE INDEX attempts_by_run ON attempts (run);
 CREATE INDEX attempts_by_parent ON attempts (parent);
@@ -119,6 +170,23 @@ CREATE TABLE shape_results (
 CREATE INDEX shape_results_by_attempt ON shape_results (attempt);
 CREATE INDEX shape_results_by_time ON shape_results (bench, shape, time_us);
 CREATE INDEX promotions ON shape_results (bench, shape, id) WHERE promoted;
+
+-- Nsight Compute's view of an attempt's slowest kernel.
+CREATE TABLE counters (
+  attempt INTEGER NOT NULL REFERENCES attempts,
+  shape TEXT NOT NULL,
+  text TEXT NOT NULL,
+  PRIMARY KEY (attempt, shape)
+);
+
+-- The user's advice to the model. An empty text withdraws the notes before it.
+CREATE TABLE notes (
+  id INTEGER PRIMARY KEY,
+  created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  problem TEXT NOT NULL,
+  shape TEXT,
+  text TEXT NOT NULL
+);
 
 -- Written before the file is sent, so that a kill cannot make hone send it twice.
 CREATE TABLE submissions (

@@ -1,10 +1,37 @@
+#include <spdlog/spdlog.h>
+#include <sqlite3.h>
+
 #include "ledger/columns.h"
 #include "ledger/sql.h"
+#include "support/error.h"
 #include "support/hash.h"
 #include "support/paths.h"
 
 namespace hone {
 namespace {
+
+constexpr Seconds kFullDiskPatience{3600};
+
+// Commits all that `write` does, or none of it. A full disk pauses the caller, who may hold a reply that was paid for.
+template <typename Write>
+auto transact(Ledger::Connection& connection, const Write& write) {
+  const auto start = Clock::now();
+  for (bool first = true;; first = false) {
+    try {
+      const std::lock_guard lock(connection.mutex);
+      sql::Transaction transaction(connection.db);
+      const auto result = write(connection.db);
+      transaction.commit();
+      return result;
+    } catch (const SQLite::Exception& failure) {
+      const std::string& file = connection.db.getFilename();
+      const bool full = failure.getErrorCode() == SQLITE_FULL || failure.getErrorCode() == SQLITE_IOERR;
+      if (!full || Clock::now() - start > kFullDiskPatience) throw Error("cannot write {}: {}", file, failure.what());
+      if (first) spdlog::warn("cannot write {}: {}; waiting for an hour, or until there is room", file, failure.what());
+    }
+    pause_for(Seconds(0.5));
+  }
+}
 
 std::optional<int64_t> store_text(SQLite::Database& db, const std::string& text) {
   if (text.empty()) return std::nullopt;
@@ -44,69 +71,128 @@ void store_verdict(SQLite::Database& db, AttemptId id, BenchId bench, const Verd
   }
 }
 
+int64_t store_sitting(SQLite::Database& db, RunId id, const Run& run) {
+  const Budget& budget = run.budget;
+  return sql::execute(db,
+                      "INSERT INTO sittings (run, overrides, budget_attempts, budget_seconds, budget_usd, "
+                      "budget_tokens) VALUES (?, ?, ?, ?, ?, ?)",
+                      id, sql::to_column(run.overrides), budget.attempts, budget.time, budget.usd, budget.tokens);
+}
+
+// An attempt joins its parent's family. A rewrite, and an attempt without a parent, found their own.
+AttemptId store_attempt(SQLite::Database& db, const Run& run, const Proposal& proposal, std::optional<CallId> call) {
+  const Candidate& candidate = proposal.candidate;
+  const AttemptId id{db.execAndGet("SELECT coalesce(max(id), 0) + 1 FROM attempts").getInt64()};
+  sql::execute(db,
+               "INSERT INTO attempts (id, bench, run, parent, call, proposer, idea, shape, source, knobs, fingerprint, "
+               "family) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce("
+               "(SELECT ?1 FROM calls WHERE id = ?5 AND move = 'rewrite'), "
+               "(SELECT family FROM attempts WHERE id = ?4), ?1))",
+               id, run.bench, run.id, proposal.parent, call, proposal.proposer, proposal.idea, proposal.shape,
+               store_text(db, candidate.source), sql::to_column(candidate.knobs),
+               candidate.source.empty() ? std::nullopt : std::optional(fingerprint(candidate)));
+  return id;
+}
+
 }  // namespace
 
 Bench Ledger::add_bench(const Bench& bench) {
-  const std::lock_guard lock(connection_->mutex);
-  SQLite::Database& db = connection_->db;
-  sql::Transaction transaction(db);
-  for (const Bench& known : benches(bench.problem)) {
-    const auto key = [](const Bench& b) { return std::tie(b.version, b.accuracy, b.device, b.compiler); };
-    if (key(known) == key(bench)) return known;
-  }
-  const BenchId id{sql::execute(db, "INSERT INTO benches VALUES (NULL, ?, ?, ?, ?, ?, ?)", bench.problem, bench.version,
-                                bench.accuracy, bench.device, bench.compiler, bench.emulated)};
-  for (const BenchShape& entry : bench.shapes) {
-    sql::execute(db, "INSERT INTO bench_shapes VALUES (?, ?, ?, ?)", id, entry.shape, entry.weight, entry.floor);
-  }
-  transaction.commit();
-  return this->bench(id);
+  return this->bench(transact(*connection_, [&](SQLite::Database& db) {
+    for (const Bench& known : benches(bench.problem)) {
+      const auto key = [](const Bench& b) { return std::tie(b.version, b.accuracy, b.device, b.compiler); };
+      if (key(known) == key(bench)) return known.id;
+    }
+    const BenchId id{sql::execute(db, "INSERT INTO benches VALUES (NULL, ?, ?, ?, ?, ?, ?)", bench.problem,
+                                  bench.version, bench.accuracy, bench.device, bench.compiler, bench.emulated)};
+    for (const BenchShape& entry : bench.shapes) {
+      sql::execute(db, "INSERT INTO bench_shapes VALUES (?, ?, ?, ?)", id, entry.shape, entry.weight, entry.floor);
+    }
+    return id;
+  }));
 }
 
 Run Ledger::add_run(Run run) {
-  const std::lock_guard lock(connection_->mutex);
-  const Budget& budget = run.budget;
-  run.id = RunId{sql::execute(connection_->db,
-                              "INSERT INTO runs (bench, command, hone_version, driver, seed, budget_attempts, "
-                              "budget_seconds, budget_usd, budget_tokens) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              run.bench, run.command, std::string(version()), run.driver, run.seed, budget.attempts,
-                              budget.time, budget.usd, budget.tokens)};
+  run.id = transact(*connection_, [&](SQLite::Database& db) {
+    const RunId id{sql::execute(db,
+                                "INSERT INTO runs (bench, command, hone_version, driver, seed) VALUES (?, ?, ?, ?, ?)",
+                                run.bench, run.command, std::string(version()), run.driver, run.seed)};
+    store_sitting(db, id, run);
+    return id;
+  });
   claim(run.id);
   return this->run(run.id);
 }
 
+void Ledger::resume(const Run& run) {
+  claim(run.id);
+  transact(*connection_, [&](SQLite::Database& db) { return store_sitting(db, run.id, run); });
+}
+
 AttemptId Ledger::add_attempt(const Run& run, const Proposal& proposal) {
-  const std::lock_guard lock(connection_->mutex);
-  SQLite::Database& db = connection_->db;
-  const Candidate& candidate = proposal.candidate;
-  const Usage& usage = proposal.usage;
-  sql::Transaction transaction(db);
-  const AttemptId id{sql::execute(db,
-                                  "INSERT INTO attempts (bench, run, parent, proposer, model, idea, shape, source, "
-                                  "knobs, fingerprint, prompt, reply, "
-                                  "input_tokens, cached_tokens, output_tokens, reasoning_tokens, usd) "
-                                  "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                  run.bench, run.id, proposal.parent, proposal.proposer, proposal.model, proposal.idea,
-                                  proposal.shape, store_text(db, candidate.source), sql::to_column(candidate.knobs),
-                                  candidate.source.empty() ? std::nullopt : std::optional(fingerprint(candidate)),
-                                  store_text(db, proposal.prompt), store_text(db, proposal.reply), usage.input,
-                                  usage.cached, usage.output, usage.reasoning, usage.usd)};
-  transaction.commit();
-  return id;
+  return transact(*connection_, [&](SQLite::Database& db) { return store_attempt(db, run, proposal, std::nullopt); });
+}
+
+CallId Ledger::add_call(const Call& call) {
+  const Turn& turn = call.turn;
+  return CallId{transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db,
+                        "INSERT INTO calls (run, model, effort, move, shape, parent, other, repairs, to_beat_us, "
+                        "system, prompt, reserved_tokens, reserved_usd) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        call.run, call.model, call.effort, to_string(turn.move), turn.shape, turn.parent, turn.other,
+                        turn.repairs, turn.to_beat, store_text(db, call.prompt.system),
+                        store_text(db, call.prompt.user), call.reserved.tokens(), call.reserved.usd);
+  })};
+}
+
+std::optional<AttemptId> Ledger::add_answer(const Run& run, CallId call, const Answer& answer,
+                                            const std::optional<Proposal>& proposal, Seconds run_time) {
+  return transact(*connection_, [&](SQLite::Database& db) -> std::optional<AttemptId> {
+    if (sql::Query(db, "SELECT 1 FROM answers WHERE call = ?", call).step()) {
+      throw UsageError("prompt {} has been answered; `hone ask` gives a new one", number(call));
+    }
+    const Usage& usage = answer.usage;
+    sql::execute(db,
+                 "INSERT INTO answers (call, reply, input_tokens, cached_tokens, output_tokens, reasoning_tokens, usd, "
+                 "estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                 call, store_text(db, answer.text), usage.input, usage.cached, usage.output, usage.reasoning, usage.usd,
+                 answer.estimated);
+    if (!proposal) return std::nullopt;
+    const AttemptId id = store_attempt(db, run, *proposal, call);
+    if (proposal->rejection) store_verdict(db, id, run.bench, *proposal->rejection, run_time);
+    return id;
+  });
 }
 
 bool Ledger::add_verdict(AttemptId attempt, const Verdict& verdict, Seconds run_time) {
-  const std::lock_guard lock(connection_->mutex);
-  SQLite::Database& db = connection_->db;
-  sql::Transaction transaction(db);
-  const BenchId bench{
-      db.execAndGet("SELECT bench FROM attempts WHERE id = " + std::to_string(number(attempt))).getInt64()};
-  for (const ShapeResult& result : verdict.shapes) {
-    if (result.promoted && champion_id(bench, result.shape) != result.rival) return false;
-  }
-  store_verdict(db, attempt, bench, verdict, run_time);
-  transaction.commit();
-  return true;
+  return transact(*connection_, [&](SQLite::Database& db) {
+    const BenchId bench{
+        db.execAndGet("SELECT bench FROM attempts WHERE id = " + std::to_string(number(attempt))).getInt64()};
+    for (const ShapeResult& result : verdict.shapes) {
+      if (result.promoted && champion_id(bench, result.shape) != result.rival) return false;
+    }
+    store_verdict(db, attempt, bench, verdict, run_time);
+    return true;
+  });
+}
+
+void Ledger::add_note(const std::string& problem, const Note& note) {
+  transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db, "INSERT INTO notes (problem, shape, text) VALUES (?, ?, ?)", problem, note.shape,
+                        note.text);
+  });
+}
+
+void Ledger::add_counters(AttemptId attempt, const Shape& shape, const std::string& text) {
+  transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db, "INSERT OR IGNORE INTO counters VALUES (?, ?, ?)", attempt, shape, text);
+  });
+}
+
+void Ledger::set_pulse(RunId run, const Pulse& pulse) {
+  transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db, "INSERT OR REPLACE INTO pulses (run, seconds, doing, ended) VALUES (?, ?, ?, ?)", run,
+                        pulse.time, pulse.doing, pulse.ended);
+  });
 }
 
 }  // namespace hone

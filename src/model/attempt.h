@@ -21,15 +21,17 @@ struct Usage {
 
 struct Proposal {
   std::string proposer;  // "seed", "tuner", "model" or "user"
-  std::string model;
-  std::string idea;  // one line on what it tries
+  std::string idea;      // one line on what it tries
   std::optional<AttemptId> parent;
-  std::optional<Shape> shape;  // what it aims at; nothing means every shape that it serves
-  Candidate candidate;         // without source if the proposal yielded no code
-  std::string prompt;
-  std::string reply;
-  Usage usage;
+  std::optional<Shape> shape;        // what it aims at; nothing means every shape that it serves
+  Candidate candidate;               // without source if the proposal yielded no code
   std::optional<Verdict> rejection;  // why there is nothing to judge
+
+  // The ledger fills these in from the call that a model's proposal answers.
+  std::optional<CallId> call;
+  std::string model, effort, move;
+  std::string prompt, reply;
+  Usage usage;
 };
 
 struct BenchShape {

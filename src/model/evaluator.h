@@ -28,6 +28,11 @@ class Evaluator {
 
   // A failed candidate is a verdict. Only a fault of the machine throws.
   virtual Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) = 0;
+
+  // The hardware counters of one kernel of a correct candidate, as lines of text. Empty where none can be read.
+  virtual std::string counters(const Candidate& /*candidate*/, const Shape& /*shape*/, const std::string& /*kernel*/) {
+    return "";
+  }
 };
 
 }  // namespace hone

@@ -2,16 +2,11 @@
 
 #include <string>
 
-#include "model/attempt.h"
+#include "model/call.h"
 
 namespace hone {
 
 constexpr size_t kReplyLimit = size_t{4} << 20;
-
-struct Prompt {
-  std::string system;  // the same for a whole run, so that servers can cache it
-  std::string user;
-};
 
 struct Completion {
   enum class End {

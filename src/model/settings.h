@@ -10,18 +10,36 @@ namespace hone {
 
 // Dollars for a million tokens.
 struct Price {
-  double input = 0, cached = 0, output = 0;
+  double input = 0, cached = 0, cache_write = 0, output = 0;
 };
 
 struct ModelSettings {
   std::string api = "openai-chat";
   std::string url;
   std::string model;
+  std::vector<std::string> command;  // for `api: command`
   std::string key_env;
   std::string effort;
   std::optional<int64_t> max_tokens;
+  std::string max_tokens_field = "max_tokens";  // its name in the chat API
+  std::string extra;                            // a JSON object that is laid over each request
   std::optional<Price> price;
   Seconds patience{600};  // how long the server may stay silent
+  Seconds outage{7200};   // how long a server that has answered before may keep failing
+};
+
+enum class Strategy { beam, best_of_n };
+
+struct SearchSettings {
+  Strategy strategy = Strategy::beam;
+  int calls = 1;    // in flight at once
+  int samples = 1;  // calls for each prompt
+  int beam = 4;     // families for each shape
+  int repairs = 2;  // in a row
+  int grace = 4;    // turns that a rewrite gets however slow it is
+  int plateau = 8;  // turns without a win at a shape before the adviser is asked
+  int sweep = 6;    // the tuner's attempts on a promising kernel
+  size_t prompt_bytes = size_t{96} << 10;
 };
 
 struct Budget {
@@ -72,12 +90,13 @@ struct Settings {
   std::vector<std::string> start;
   std::optional<int64_t> seed;
   std::vector<ModelSettings> models;
+  std::optional<ModelSettings> adviser;
+  SearchSettings search;
   Budget budget;
   Limits limits;
   LeaderboardSettings leaderboard;
   SlurmSettings slurm;
   std::optional<int> jobs;
-  int sweep = 6;
   bool sanitize = true;
   bool allow_unsandboxed = false;
 };

@@ -75,7 +75,7 @@ PromptWriter::PromptWriter(const Problem& problem, const DeviceInfo& device, con
                                                 {"shared_bytes", std::to_string(device.shared_bytes)}});
 }
 
-Prompt PromptWriter::write(const Turn& turn) const {
+Prompt PromptWriter::write(const Briefing& turn) const {
   const Verdict& verdict = turn.parent.verdict;
   const auto timed = std::ranges::find(verdict.shapes, turn.target.shape, &ShapeResult::shape);
   list recent;

@@ -9,7 +9,7 @@
 namespace hone {
 
 // What one prompt is about.
-struct Turn {
+struct Briefing {
   BenchShape target;
   Attempt parent;
   std::vector<Attempt> recent;  // the last things tried on this shape, oldest first
@@ -21,7 +21,7 @@ class PromptWriter {
   // Templates in ./prompts win over hone's own. Throws UsageError for one that does not parse.
   PromptWriter(const Problem& problem, const DeviceInfo& device, const Bench& bench);
 
-  [[nodiscard]] Prompt write(const Turn& turn) const;
+  [[nodiscard]] Prompt write(const Briefing& turn) const;
 
  private:
   const Problem& problem_;

@@ -29,7 +29,13 @@ AttemptId Referee::enter(Proposal proposal) {
   } catch (const Fault&) {
     proposal.candidate.knobs.clear();  // the compile stage reports the malformed knob
   }
-  return ledger_.add_attempt(run_, proposal);
+  if (proposal.proposer != "model") return ledger_.add_attempt(run_, proposal);
+  const CallId call = ledger_.add_call({.run = run_.id,
+                                        .model = proposal.model,
+                                        .turn = {.shape = *proposal.shape, .parent = *proposal.parent},
+                                        .prompt = {"\n", proposal.prompt}});
+  proposal.rejection.reset();
+  return *ledger_.add_answer(run_, call, {proposal.reply, proposal.usage}, proposal, run_time());
 }
 
 Attempt Referee::judge(AttemptId id, const std::optional<Verdict>& rejection) {

@@ -48,7 +48,7 @@ Researcher::Researcher(const Ledger& ledger, Bench bench, PromptWriter writer,
       models_(std::move(models)),
       random_(static_cast<uint64_t>(seed)) {}
 
-Turn Researcher::next_turn() {
+Briefing Researcher::next_turn() {
   const std::vector<Champion> champions = ledger_.champions(bench_);
   std::vector<double> weights;
   for (const BenchShape& entry : bench_.shapes)
@@ -60,20 +60,20 @@ Turn Researcher::next_turn() {
   repairs_ = broken && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
   if (repairs_ > 0) target = *std::ranges::find(bench_.shapes, *last[0].proposal.shape, &BenchShape::shape);
 
-  Turn turn{target, ledger_.attempt(champion_of(champions, target.shape)->attempt),
-            ledger_.history({.bench = bench_.id, .shape = target.shape, .proposer = "model", .last = kRecent})};
+  Briefing turn{target, ledger_.attempt(champion_of(champions, target.shape)->attempt),
+                ledger_.history({.bench = bench_.id, .shape = target.shape, .proposer = "model", .last = kRecent})};
   if (!turn.recent.empty()) turn.recent.back() = ledger_.attempt(turn.recent.back().id);  // for its log
   return turn;
 }
 
 Proposal Researcher::propose() {
-  const Turn turn = next_turn();
+  const Briefing turn = next_turn();
   const Prompt prompt = writer_.write(turn);
   LanguageModel& model = *models_.at(calls_++ % models_.size());
   Proposal proposal{.proposer = "model",
-                    .model = model.name(),
                     .parent = turn.parent.id,
                     .shape = turn.target.shape,
+                    .model = model.name(),
                     .prompt = prompt.system + "\n" + prompt.user};
   try {
     const Completion reply = model.complete(prompt);

@@ -20,7 +20,7 @@ class Researcher {
   [[nodiscard]] const std::string& fatal_error() const { return fatal_error_; }
 
  private:
-  Turn next_turn();
+  Briefing next_turn();
 
   const Ledger& ledger_;
   Bench bench_;

@@ -63,8 +63,8 @@ class RunCommand : public Command {
 
     Referee referee(ledger, *evaluator, run, [](const Attempt& attempt) { say(attempt_line(attempt)); });
     Researcher researcher(ledger, bench, writer, std::move(models), run.seed);
-    Loop loop(referee, has_model_ ? &researcher : nullptr, run.budget, context.settings().sweep);
-    const int lanes = context.settings().jobs.value_or(std::clamp(core_count() / 2, 2, 6));
+    Loop loop(referee, has_model_ ? &researcher : nullptr, run.budget, context.settings().search.sweep);
+    const int lanes = context.settings().jobs.value_or(evaluator->capacity());
     Ending ending;
     try {
       referee.seed(kernels, lanes);

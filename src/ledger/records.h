@@ -1,0 +1,58 @@
+#pragma once
+
+// What the ledger keeps of the search, besides its attempts.
+
+#include <optional>
+#include <string>
+
+#include "model/call.h"
+
+namespace hone {
+
+// A call and what became of it.
+struct Exchange {
+  Call call;
+  int64_t group = 0;  // equal for calls with the same prompt
+  std::string started_at;
+  bool answered = false;
+  Answer answer;  // until there is one, its usage is what the call reserved
+
+  std::optional<AttemptId> attempt;
+  AttemptId family{};  // the attempt's, else the parent's
+  std::string idea;
+  std::optional<Outcome> outcome;
+  std::string detail;
+  std::optional<Micros> time;  // at the turn's shape
+};
+
+// The time of a correct attempt at one shape.
+struct Measurement {
+  int64_t id = 0;
+  AttemptId attempt{};
+  RunId run{};
+  std::optional<AttemptId> parent;
+  AttemptId family{};
+  int64_t source = 0;  // equal for attempts with the same file
+  std::string proposer;
+  std::optional<CallId> call;
+  bool simplified = false;  // it answers a request to simplify
+  Shape shape;
+  Micros time{};
+  bool promoted = false;
+  double speedup = 1;  // over the champion at the time
+};
+
+// The user's advice to the model. One without text withdraws all before it.
+struct Note {
+  std::optional<Shape> shape;  // nothing: for every shape
+  std::string text;
+};
+
+struct Pulse {
+  Seconds time{};     // how long the run has been working
+  std::string doing;  // a line for each thing under way, or why it ended
+  bool ended = false;
+  std::string updated_at;
+};
+
+}  // namespace hone
