@@ -110,6 +110,7 @@ Job Compiler::nvrtc_job(const Build& build, const std::string& tail, std::vector
   // NVRTC's own cache starts the driver, and reports no register counts on a hit.
   static const NvrtcVersion version = nvrtc_version();
   if (version.major * 100 + version.minor >= 1209) job.options.emplace_back("--no-cache");
+  if (target_.draft && version.major >= 13) job.options.emplace_back("--Ofast-compile=max");
   add_cuda_includes(job, "--include-path=");
   return job;
 }

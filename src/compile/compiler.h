@@ -12,6 +12,7 @@ namespace hone {
 struct Target {
   std::string architecture;  // such as "sm_90a"
   bool emulated = false;     // NVRTC still has to accept the code, and the host compiler makes the images
+  bool draft = false;        // only whether it compiles matters, so NVRTC may skip its optimisations
 };
 
 // A file on its way through the two passes.

@@ -1,2 +1,4 @@
-hone_component(leaderboard PUBLIC hone_model PRIVATE hone_compile)
+hone_component(leaderboard PUBLIC hone_evaluate hone_ledger
+               PRIVATE hone_compile hone_config hone_judge CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog)
+hone_embed(leaderboard/compare.py)
 hone_embed(leaderboard/runtime.py)

@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/json_view.h"
+#include "cli/shipment.h"
 #include "cli/terminal.h"
-#include "cli/text_view.h"
 #include "support/error.h"
 
 namespace hone::cli {
@@ -14,44 +14,78 @@ class ExportCommand : public Command {
   void declare(Flags& flags) override {
     flags.describe("Write the champions as one Python file", "hone export -o submission.py");
     flags.option("-o,--output", output_, "The file (default: submission.py); - prints it");
+    flags.flag("--check", check_, "Also compile it for B200, H100, A100 and L4, and show which kernels each takes");
+    flags.setting("--board", "leaderboard.board", "The board that the file names (default: the problem's)");
+    flags.setting("--gpu", "leaderboard.gpu", "The GPU that the file names (default: the board's first)");
   }
 
   int run(Context& context) override {
-    const Ledger ledger(context.runs(), Ledger::Access::read);
-    const std::optional<Bench> bench = context.latest_bench(ledger, false);
-    const std::vector<Route> routes =
-        make_routes(context.problem(), context.accuracy(), bench ? ledger.champions(*bench) : std::vector<Champion>());
-    const std::string text = make_export(context.problem(), context.accuracy(), routes);
-    if (!bench) say("No champion has been timed on a GPU, so the export holds the kernels that come with the problem.");
-    if (bench && bench->version != context.problem().version) {
-      say("warning: the problem or its headers have changed since these champions were judged; `" +
-          context.command_line("run --attempts 0") + "` judges them again");
-    }
-
     const std::string file = output_.value_or("submission.py");
+    if (file != "-" && !file.ends_with(".py")) {
+      throw UsageError("{} would not be importable; give a name that ends in .py", file);
+    }
+    const Destination destination = destination_of(context.problem(), context.settings().leaderboard);
+    const std::vector<Route> routes = gather_champions(context, Ledger(context.runs(), Ledger::Access::read)).routes;
+    const std::string text = make_export(context.problem(), context.accuracy(), routes, destination);
+    if (check_) {
+      for (const std::string& card : board_card_names()) cards_[card] = compile_for_card(context, routes, card);
+    }
     if (file == "-") {
       std::fputs(text.c_str(), stdout);
       return 0;
     }
-    if (!file.ends_with(".py")) throw UsageError("{} would not be importable; give a name that ends in .py", file);
     write_file(file, text);
-    report(context, file, text.size(), routes);
+    if (context.json()) {
+      print_json({{"file", file}, {"bytes", text.size()}, {"routes", routes_json(routes)}, {"cards", cards_json()}});
+    } else {
+      print(fmt::format("{}\n{}Wrote {} ({} KiB). It defines custom_kernel.\n", routes_text(routes), cards_text(), file,
+                        text.size() / 1024));
+    }
     return 0;
   }
 
  private:
-  static void report(const Context& context, const std::string& file, size_t bytes, const std::vector<Route>& routes) {
+  static Json routes_json(const std::vector<Route>& routes) {
     Json list = Json::array();
-    Table table({"shape", "kernel", "knobs"});
     for (const Route& route : routes) {
       list.push_back({{"shape", route.shape ? Json(to_string(*route.shape)) : Json()}, {"origin", route.origin}});
+    }
+    return list;
+  }
+
+  static std::string routes_text(const std::vector<Route>& routes) {
+    Table table({"shape", "kernel", "knobs"});
+    for (const Route& route : routes) {
       table.add({route.shape ? to_string(*route.shape) : "any other", route.origin, to_string(route.candidate.knobs)});
     }
-    if (context.json()) return print_json({{"file", file}, {"bytes", bytes}, {"routes", list}});
-    print(fmt::format("{}\nWrote {} ({} KiB). It defines custom_kernel.\n", table.text(), file, bytes / 1024));
+    return table.text();
+  }
+
+  [[nodiscard]] Json cards_json() const {
+    Json cards = Json::object();
+    for (const auto& [card, routings] : cards_) {
+      for (const Routing& routing : routings) cards[card][to_string(routing.shape)] = routing.route->origin;
+    }
+    return cards;
+  }
+
+  [[nodiscard]] std::string cards_text() const {
+    if (cards_.empty()) return "";
+    std::vector<std::string> headings{"shape"};
+    for (const auto& [card, routings] : cards_) headings.push_back(card);
+    Table table(headings);
+    const std::vector<Routing>& shapes = cards_.begin()->second;
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      std::vector<std::string> row{to_string(shapes[i].shape)};
+      for (const auto& [card, routings] : cards_) row.push_back(routings[i].route->origin);
+      table.add(row);
+    }
+    return table.text() + "\n";
   }
 
   std::optional<std::string> output_;
+  bool check_ = false;
+  std::map<std::string, std::vector<Routing>> cards_;
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include <cmath>
 
+#include "cli/against.h"
 #include "cli/command.h"
 #include "cli/json_view.h"
+#include "cli/shipment.h"
 #include "cli/tensor_files.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
@@ -25,11 +27,16 @@ class ReplayCommand : public Command {
     flags.option("id", id_, "One attempt instead of the champions");
     flags.repeated("--input", inputs_, "An .npy file; repeat it for each input of the problem");
     flags.option("--output", output_, "The folder that gets an .npy file for each output");
+    flags.repeated("--against", rivals_, "Time the export beside a leaderboard file, or a function such as torch.geqrf");
   }
 
   int run(Context& context) override {
     if (output_ && inputs_.empty()) throw UsageError("--output needs --input");
+    if (!rivals_.empty() && (id_ || !inputs_.empty())) {
+      throw UsageError("--against compares the champions on the benchmark cases, so it takes no id and no --input");
+    }
     const Ledger ledger(context.runs(), Ledger::Access::read);
+    if (!rivals_.empty()) return compare_with(context, gather_champions(context, ledger).routes, rivals_);
     const std::optional<Attempt> attempt =
         id_ ? std::optional(ledger.attempt(AttemptId{parse_id(*id_)})) : std::nullopt;
     if (attempt && attempt->proposal.candidate.source.empty()) {
@@ -77,26 +84,40 @@ class ReplayCommand : public Command {
   }
 
   // The champions are replayed at this device's shapes, and one attempt at those that it was judged on.
-  [[nodiscard]] std::vector<Replayed> choose(const Bench& bench, const std::vector<Route>& routes) const {
-    std::vector<Replayed> chosen;
+  [[nodiscard]] std::vector<std::optional<Shape>> choose(const Bench& bench, const std::vector<Route>& routes) const {
+    std::vector<std::optional<Shape>> shapes;
     for (const BenchShape& entry : bench.shapes) {
-      const auto own = std::ranges::find(routes, std::optional(entry.shape), &Route::shape);
-      if (own == routes.end() && (id_ && routes.back().shape)) continue;
-      chosen.push_back({own != routes.end() ? *own : routes.back()});
-      chosen.back().route.shape = entry.shape;
+      const bool own = std::ranges::count(routes, std::optional(entry.shape), &Route::shape) > 0;
+      if (own || !id_ || !routes.back().shape) shapes.emplace_back(entry.shape);
     }
-    if (chosen.empty())
-      chosen.push_back({{comparable_ ? routes[0].shape : std::nullopt, routes[0].candidate, routes[0].origin}});
-    return chosen;
+    if (shapes.empty()) shapes.push_back(comparable_ ? routes[0].shape : std::nullopt);
+    return shapes;
   }
 
-  int retime(const Context& context, LocalEvaluator& evaluator, const std::vector<Route>& routes) const {
+  // As in the export, a kernel that declines or was made for another card gives way to the next.
+  Replayed replay_at(const Problem& problem, LocalEvaluator& evaluator, const std::vector<Route>& routes,
+                     const std::optional<Shape>& shape) const {
+    const std::vector<Route> order = shape ? nearest_first(problem, routes, *shape) : routes;
+    for (size_t i = 0;; ++i) {
+      Replayed replayed{order[i], evaluator.replay(order[i].candidate, shape)};
+      if (replayed.route.shape != shape) replayed.route.champion.reset();
+      replayed.route.shape = shape;
+      const Verdict& verdict = replayed.verdict;
+      const bool unfit = verdict.outcome == Outcome::bad_plan || verdict.outcome == Outcome::compile_error ||
+                         (verdict.outcome == Outcome::inconclusive && evaluator.device().emulated);
+      if (!unfit || id_ || i + 1 == order.size() || (replayed.route.champion && comparable_)) return replayed;
+      if (verdict.detail.starts_with("the plan declines")) continue;
+      say(fmt::format("warning: at {} hone passes over {}: {}", to_string(*shape), order[i].origin, verdict.detail));
+    }
+  }
+
+  int retime(Context& context, LocalEvaluator& evaluator, const std::vector<Route>& routes) const {
     const Bench bench = evaluator.bench();
     say("Replaying " + bench_line(bench));
-    std::vector<Replayed> replays = choose(bench, routes);
-    parallel_for(replays.size(), std::min(core_count(), 4), [&](size_t i) {
-      replays[i].verdict = evaluator.replay(replays[i].route.candidate, replays[i].route.shape);
-    });
+    const std::vector<std::optional<Shape>> shapes = choose(bench, routes);
+    std::vector<Replayed> replays(shapes.size());
+    parallel_for(shapes.size(), core_count(),
+                 [&](size_t i) { replays[i] = replay_at(context.problem(), evaluator, routes, shapes[i]); });
 
     Table table({"shape", "kernel", ">recorded", ">now", ">change", ">gate use", "result"});
     Json list = Json::array();
@@ -170,6 +191,7 @@ class ReplayCommand : public Command {
 
   std::optional<std::string> id_;
   std::vector<std::string> inputs_;
+  std::vector<std::string> rivals_;
   std::optional<std::string> output_;
   bool comparable_ = false;  // whether the recorded times are from this kind of device
 };

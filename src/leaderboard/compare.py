@@ -1,0 +1,155 @@
+"""Times and checks one contestant of `hone replay --against`, with the problem's own generator and checker.
+
+usage: python3 compare.py FOLDER CONTESTANT
+FOLDER holds export.py and task.json, and gets a line in results.jsonl for each case that has none yet. A
+contestant is a leaderboard file, or the name of a function such as torch.geqrf.
+"""
+
+import ctypes
+import fcntl
+import importlib.util
+import json
+import math
+import os
+import pkgutil
+import statistics
+import sys
+import time
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+TIMED_BYTES, MOST_CALLS = 256 << 20, 50  # the board's
+MOST_SAMPLES, PATIENCE = 100, 0.2  # a slow contestant gets fewer calls and samples
+
+
+def load_file(path: Path, name: str) -> Any:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def load_contestant(name: str) -> Callable[[Any], Any]:
+    if not name.endswith(".py"):
+        function = pkgutil.resolve_name(name)
+        return lambda data: function(*data) if isinstance(data, tuple) else function(data)
+    sys.path.insert(0, str(Path(name).parent))
+    if importlib.util.find_spec("task") is None:  # a board supplies this module, for type annotations
+        sys.modules["task"] = task = types.ModuleType("task")
+        vars(task).update(input_t=Any, output_t=Any)
+    kernel: Callable[[Any], Any] = load_file(Path(name), "submission").custom_kernel
+    return kernel
+
+
+class Trial:
+    """One case: its inputs, and the problem's verdict on outputs."""
+
+    def __init__(self, export: Any, compiler: Any, task: dict[str, Any], case: dict[str, Any]) -> None:
+        self.task, self.tensors = task, export.SOLVER.tensors
+        self.sizes = dict(zip(export.SOLVER.dims, case["shape"], strict=True))
+        self.evaluate = export.evaluate
+        self.inputs = [tensor for tensor in self.tensors if tensor.kind == "input"]
+        self.outputs = [tensor for tensor in self.tensors if tensor.kind != "input"]
+        generator, checker = (export.Route(None, task["source"], {}, plan) for plan in ("hone_generate", "hone_check"))
+        self.generator = compiler.schedule(generator, case["generate"], list(range(len(self.inputs) + 1)))
+        self.checker = compiler.schedule(checker, case["check"], list(range(len(self.tensors) + 1)))
+
+    def size(self, tensor: Any) -> list[int]:
+        return [self.evaluate(dim, self.sizes) for dim in tensor.dims]
+
+    def generate(self, seed: int) -> dict[str, torch.Tensor]:
+        """The tensors that a call takes. The same seed gives every contestant the same inputs."""
+        given = [tensor for tensor in self.tensors if tensor.kind != "new output"]
+        made = {tensor.name: torch.empty(self.size(tensor), dtype=tensor.dtype, device="cuda") for tensor in given}
+        state = torch.tensor([self.task["seed"] + seed], dtype=torch.int64, device="cuda")
+        self.generator.run([made[tensor.name].data_ptr() for tensor in self.inputs] + [state.data_ptr()])
+        for tensor in given[len(self.inputs) :]:
+            made[tensor.name].view(torch.uint8).fill_(0xFF)
+        return made
+
+    def argument(self, made: dict[str, torch.Tensor]) -> Any:
+        values = tuple(made[name] for name in self.task["takes"])
+        return values if len(values) > 1 else values[0]
+
+    def gate_use(self, seed: int, made: dict[str, torch.Tensor], returned: Any) -> float:
+        names = self.task["returns"]
+        found = made | dict(zip(names, returned if len(names) > 1 else [returned], strict=True))
+        original = self.generate(seed)  # the contestant may have changed its own copy
+        tensors = [original[tensor.name] for tensor in self.inputs]
+        for tensor in self.outputs:
+            x = found[tensor.name]
+            if list(x.shape) != self.size(tensor) or x.dtype != tensor.dtype or not x.is_cuda:
+                raise ValueError(f"{tensor.name} is {x.dtype} {list(x.shape)} on {x.device}")
+            if not x.float().isfinite().all():
+                return math.inf
+            tensors.append(x.contiguous())
+        shares = torch.full([self.task["residuals"]], math.nan, dtype=torch.float64, device="cuda")
+        self.checker.run([x.data_ptr() for x in (*tensors, shares)])
+        return float(shares.nan_to_num(math.inf, math.inf).max())
+
+
+def time_calls(kernel: Callable[[Any], Any], arguments: list[Any]) -> tuple[float, list[Any]]:
+    """Seconds for each call, as the board measures: back to back between two events, after a flush of L2."""
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    torch.cuda.synchronize()
+    torch.empty(TIMED_BYTES, dtype=torch.uint8, device="cuda").fill_(42)
+    start.record()
+    outputs = [kernel(argument) for argument in arguments]
+    end.record()
+    torch.cuda.synchronize()
+    return start.elapsed_time(end) / 1e3 / len(arguments), outputs
+
+
+def measure(kernel: Callable[[Any], Any], trial: Trial) -> dict[str, Any]:
+    made = [trial.generate(0)]
+    time_calls(kernel, [trial.argument(made[0])])  # compiles and loads
+    seconds, outputs = time_calls(kernel, [trial.argument(made[0])])
+    samples = [seconds]
+    if seconds < PATIENCE:
+        input_bytes = sum(made[0][tensor.name].nbytes for tensor in trial.inputs)
+        calls = max(1, min(MOST_CALLS, TIMED_BYTES // input_bytes, int(PATIENCE / seconds)))
+        made = [trial.generate(seed) for seed in range(calls)]
+        arguments, samples, deadline = [trial.argument(tensors) for tensors in made], [], time.monotonic() + PATIENCE
+        for _ in range(2):  # fills PyTorch's allocator, which the board's hundreds of repeats hide
+            seconds, outputs = time_calls(kernel, arguments)
+        while len(samples) < 3 or (len(samples) < MOST_SAMPLES and time.monotonic() < deadline):
+            seconds, outputs = time_calls(kernel, arguments)
+            samples.append(seconds)
+    use = max(trial.gate_use(seed, made[seed], output) for seed, output in enumerate(outputs))
+    return {"us": 1e6 * statistics.mean(samples), "samples": len(samples), "gate_use": min(use, 1e300)}
+
+
+def lock_gpu(export: Any) -> None:
+    """Waits for hone's workers, which take the same lock, and holds it until this process ends."""
+    identity = ctypes.create_string_buffer(16)
+    export.check(export.library("cuda").cuDeviceGetUuid_v2(identity, torch.cuda.current_device()))
+    fcntl.flock(os.open(f"/tmp/hone-gpu-{identity.raw.hex()}.lock", os.O_RDONLY | os.O_CREAT, 0o666), fcntl.LOCK_EX)
+
+
+def main(folder: Path, contestant: str) -> None:
+    if not torch.cuda.is_available():
+        sys.exit("PyTorch finds no GPU")
+    task = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+    export = load_file(folder / "export.py", "hone_export")
+    compiler = export.Compiler(task["headers"], export.SOLVER.compiler.options)
+    torch.cuda.synchronize()
+    lock_gpu(export)
+    kernel, device = load_contestant(contestant), torch.cuda.get_device_name()
+    done = len((folder / "results.jsonl").read_bytes().splitlines())
+    with (folder / "results.jsonl").open("a", buffering=1) as results:
+        for case in task["cases"][done:]:
+            try:
+                result = measure(kernel, Trial(export, compiler, task, case))
+            except Exception as error:
+                result = {"error": f"{type(error).__name__}: {error}"}
+            print(json.dumps(result | {"device": device}), file=results)
+            torch.cuda.synchronize()  # after a fault this ends the process, and the next case gets a new one
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])

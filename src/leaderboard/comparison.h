@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/routes.h"
+#include "support/files.h"
+
+namespace hone {
+
+// How a contestant did on one benchmark case.
+struct Showing {
+  std::optional<Micros> time;
+  double gate_use = 0;
+  std::string error;  // why there is no time
+
+  [[nodiscard]] bool right() const { return time && gate_use <= 1; }
+};
+
+struct Lineup {
+  std::string name;
+  std::string device;
+  std::vector<Showing> cases;
+
+  // The geometric mean. Nothing unless every case has a time.
+  [[nodiscard]] std::optional<Micros> score() const;
+};
+
+// Times Python contestants on this machine's GPU by the board's method, on the same inputs, and checks their outputs
+// with the problem's checker. Each runs in a process of its own, with the user's rights.
+class Comparison {
+ public:
+  // Throws Error if there is no Python.
+  Comparison(const Problem& problem, const std::string& accuracy, const std::vector<Route>& routes);
+
+  Lineup run_export();
+
+  // A leaderboard file, or the dotted name of a function such as torch.geqrf.
+  Lineup run(const std::string& contestant);
+
+ private:
+  TempDir folder_;
+  fs::path python_;
+  size_t cases_;
+};
+
+// Throws UsageError if this can be neither of those.
+void check_contestant(const std::string& contestant);
+
+}  // namespace hone
