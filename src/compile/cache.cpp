@@ -7,19 +7,28 @@
 #include "support/text.h"
 
 namespace hone {
+namespace {
 
-Cache::Cache(fs::path folder, size_t capacity) : folder_(std::move(folder)) {
+constexpr size_t kBlockBytes = 4096;
+
+size_t on_disk(size_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes; }
+
+}  // namespace
+
+Cache::Cache(fs::path folder, size_t capacity) : folder_(std::move(folder)), capacity_(capacity) { prune(); }
+
+void Cache::prune() const {
   std::error_code ignored;  // another process may be pruning too
   std::vector<std::tuple<fs::file_time_type, size_t, fs::path>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    const auto size = entry.file_size(ignored);
+    const auto size = on_disk(entry.file_size(ignored));
     if (!ignored) entries.emplace_back(entry.last_write_time(ignored), size, entry.path());
   }
   std::sort(entries.rbegin(), entries.rend());
   size_t total = 0;
   for (const auto& [time, size, path] : entries) {
     total += size;
-    if (total > capacity) fs::remove(path, ignored);
+    if (total > capacity_) fs::remove(path, ignored);
   }
 }
 
@@ -52,6 +61,9 @@ std::optional<Product> Cache::find(const std::string& key) const {
 void Cache::store(const std::string& key, const Product& product) const {
   const std::string body = join(product.symbols, "\n") + '\0' + product.log + '\0' + product.image;
   write_file(folder_ / key, content_hash({key, body}) + '\0' + body);
+  if ((unpruned_ += on_disk(body.size())) < capacity_ / 8) return;
+  unpruned_ = 0;
+  prune();
 }
 
 }  // namespace hone

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -11,7 +12,8 @@ namespace hone {
 // Compiled images on disk, by the hash of all that went into them. Processes may share the folder.
 class Cache {
  public:
-  // Drops the entries that were used longest ago until the rest fit in `capacity` bytes.
+  // Drops the entries that were used longest ago until the rest fit in `capacity` bytes: now, and whenever it has
+  // stored another eighth of that.
   explicit Cache(fs::path folder, size_t capacity = 2048 * kMiB);
 
   // A damaged entry counts as missing.
@@ -19,7 +21,11 @@ class Cache {
   void store(const std::string& key, const Product& product) const;
 
  private:
+  void prune() const;
+
   fs::path folder_;
+  size_t capacity_;
+  mutable std::atomic<size_t> unpruned_ = 0;
 };
 
 }  // namespace hone

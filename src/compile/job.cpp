@@ -14,6 +14,7 @@ namespace hone {
 namespace {
 
 constexpr size_t kLogLimit = 32 << 10;
+constexpr int kTries = 3;
 
 // The parts of a request. The names and contents of the headers follow.
 enum Part { kTool, kFolder, kMemory, kSource, kOptions, kKernels, kHeaders };
@@ -94,9 +95,8 @@ Product compile_confined(const Message& request) {
   return compile_with_nvrtc(api, request);
 }
 
-}  // namespace
-
-Product run_job(const Job& job, const Headers& headers, const Limits& limits) {
+// Nothing if the child was killed from outside.
+std::optional<Product> run_child(const Job& job, const Headers& headers, const Limits& limits) {
   const TempDir folder;
   Message request{job.tool == Tool::host ? "host" : "nvrtc",
                   folder.path(),
@@ -118,14 +118,24 @@ Product run_job(const Job& job, const Headers& headers, const Limits& limits) {
     std::optional<Message> reply = child.channel().receive(limits.compile);
     if (!reply) {
       const std::string ending = child.end();
+      if (was_killed(ending)) return std::nullopt;
       throw Fault(Outcome::compile_error, fmt::format("the compiler died ({})", ending), child.take_output());
     }
     if (reply->size() == 1) throw Error("cannot compile: {}", reply->front());
-    return {std::move(reply->at(0)), clip(normalize_text(reply->at(1)), kLogLimit), split_lines(reply->at(2))};
+    return Product{std::move(reply->at(0)), clip(normalize_text(reply->at(1)), kLogLimit), split_lines(reply->at(2))};
   } catch (const TimedOut&) {
     throw Fault(Outcome::timeout, fmt::format("compiling took over {:g} s (limits.compile_seconds); unroll less",
                                               limits.compile.count()));
   }
+}
+
+}  // namespace
+
+Product run_job(const Job& job, const Headers& headers, const Limits& limits) {
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (std::optional<Product> product = run_child(job, headers, limits)) return std::move(*product);
+  }
+  throw Fault(Outcome::inconclusive, "the compiler was killed again and again; is the machine short of memory?");
 }
 
 int serve_compile() {

@@ -50,17 +50,37 @@ Limits read_limits(const Yaml& yaml) {
   return limits;
 }
 
+SlurmSettings read_slurm(const Yaml& yaml) {
+  yaml.allow_keys(
+      {"partition", "jobs", "gpus", "gpu_type", "hours", "patience_hours", "options", "address", "port", "program"});
+  SlurmSettings slurm{.options = yaml["options"].texts()};
+  if (const Yaml value = yaml["partition"]) slurm.partition = value.text();
+  if (const Yaml value = yaml["jobs"]) slurm.jobs = static_cast<int>(value.integer(1, 256));
+  if (const Yaml value = yaml["gpus"]) slurm.gpus = static_cast<int>(value.integer(0, 16));
+  if (const Yaml value = yaml["gpu_type"]) slurm.gpu_type = value.text();
+  if (const Yaml value = yaml["hours"]) slurm.time_limit = Seconds(3600 * value.number(0.01, 1e4));
+  if (const Yaml value = yaml["patience_hours"]) slurm.patience = Seconds(3600 * value.number(0, 1e4));
+  if (const Yaml value = yaml["address"]) slurm.address = value.text();
+  if (const Yaml value = yaml["port"]) slurm.port = static_cast<int>(value.integer(0, 65535));
+  if (const Yaml value = yaml["program"]) slurm.program = value.text();
+  for (const std::string& option : slurm.options) {
+    if (option.starts_with('-')) continue;
+    throw yaml["options"].error(fmt::format(R"("{}" is not an option of sbatch; write each as --name=value)", option));
+  }
+  return slurm;
+}
+
 }  // namespace
 
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
   yaml.allow_keys({"problem", "evaluator", "accuracy", "start", "seed", "models", "model", "effort", "price", "adviser",
                    "strategy", "search", "budget", "limits", "jobs", "sweep", "sanitize", "leaderboard",
-                   "allow_unsandboxed"});
+                   "allow_unsandboxed", "slurm"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();
-  if (const Yaml value = yaml["evaluator"]) settings.evaluator = value.choice({"auto", "gpu", "emulator"});
+  if (const Yaml value = yaml["evaluator"]) settings.evaluator = value.choice({"auto", "gpu", "emulator", "slurm"});
   if (const Yaml value = yaml["accuracy"]) settings.accuracy = value.text();
   if (const Yaml value = yaml["seed"]) settings.seed = value.integer(0);
   if (const Yaml value = yaml["jobs"]) settings.jobs = static_cast<int>(value.integer(1, 256));
@@ -70,6 +90,7 @@ Settings load_settings(const std::optional<fs::path>& file, const std::vector<st
   settings.adviser = read_adviser(yaml);
   settings.search = read_search(yaml, settings.models);
   settings.leaderboard = read_leaderboard_settings(yaml["leaderboard"]);
+  settings.slurm = read_slurm(yaml["slurm"]);
   return settings;
 }
 

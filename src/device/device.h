@@ -75,6 +75,9 @@ class Device {
   virtual DeviceInfo measure_ceilings() = 0;
   virtual int clock_mhz() = 0;  // 0 if unknown
 
+  // Whether another process is running work on it at this moment.
+  virtual bool is_contended() { return false; }
+
   virtual Allocation allocate(size_t bytes) = 0;
   virtual void fill(Span memory, uint8_t byte) = 0;
   virtual void copy(Span to, Span from) = 0;
@@ -86,6 +89,8 @@ class Device {
 
 // The first visible GPU. Throws Error, with the reason, if there is none.
 std::unique_ptr<Device> open_gpu();
+
+int count_gpus();  // that are visible; none without a driver
 
 // Plans see the properties of `card`, one of board_card_names().
 std::unique_ptr<Device> open_emulator(const Limits& limits, const std::string& card = "H100");

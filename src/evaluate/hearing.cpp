@@ -175,12 +175,7 @@ void Hearing::sanitize(const std::vector<Case>& cases) {
   std::vector<Case> chosen;
   for (size_t i = 0; i < std::min<size_t>(2, shapes.size()); ++i) chosen.push_back(cases_at(cases, shapes[i]).front());
 
-  std::optional<Failure> failure;
-  try {
-    failure = sanitizer_->ask(workbench_.request(Verb::exercise, entrant_, chosen)).failure;
-  } catch (const Error& error) {
-    failure = {Outcome::inconclusive, error.what()};
-  }
+  const std::optional<Failure> failure = sanitizer_->ask(workbench_.request(Verb::exercise, entrant_, chosen)).failure;
   if (failure && failure->outcome == Outcome::crashed) {
     throw Fault(Outcome::crashed, "compute-sanitizer stopped it on " + failure->detail, failure->log);
   }
@@ -207,6 +202,7 @@ bool Hearing::race(const Shape& shape, Stage stage) {
   require_credible(result, request.program.hash(), workbench_.device().floor(problem_.contract, shape));
   if (champion != nullptr) result.rival = champion->attempt;
   if (!outcome.forfeit.empty()) forfeit_ = "; the champion was wrong on " + outcome.forfeit;
+  disturbed_ = disturbed_ || outcome.disturbed;
   result.promoted = stage == Stage::final && outcome.won;
   for (const CaseResult& timed : outcome.cases) verdict_.add(timed);
 
@@ -230,6 +226,7 @@ void Hearing::conclude() {
   verdict_.detail = describe(std::ranges::max(verdict_.shapes, {}, merit), workbench_.device().emulated);
   if (wins > 1) verdict_.detail += fmt::format("; wins {} shapes", wins);
   verdict_.detail += forfeit_;
+  if (disturbed_) verdict_.detail += "; another process was using the GPU";
 }
 
 void require_credible(const ShapeResult& result, const std::string& binary, Micros floor) {

@@ -11,7 +11,7 @@ namespace hone {
 // One candidate's way through the judge: the cheapest stage first, and no further than the first failure.
 class Hearing {
  public:
-  Hearing(const Problem& problem, const Suite& suite, Workbench& workbench, Worker* sanitizer)
+  Hearing(const Problem& problem, const Suite& suite, Workbench& workbench, Endpoint* sanitizer)
       : problem_(problem), suite_(suite), workbench_(workbench), sanitizer_(sanitizer) {}
 
   Verdict challenge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions);
@@ -34,12 +34,13 @@ class Hearing {
   const Problem& problem_;
   const Suite& suite_;
   Workbench& workbench_;
-  Worker* sanitizer_;
+  Endpoint* sanitizer_;
 
   std::vector<Champion> champions_;
   Entrant entrant_;
   Verdict verdict_;
   std::string forfeit_;
+  bool disturbed_ = false;
 };
 
 // Throws an `inconclusive` Fault for a time that is not this binary's, or that no kernel could reach.

@@ -6,7 +6,9 @@
 
 #include "compile/job.h"
 #include "device/arguments.h"
+#include "evaluate/cards.h"
 #include "evaluate/protocol.h"
+#include "evaluate/slurm/agent.h"
 #include "judge/requests.h"
 #include "support/error.h"
 #include "support/process.h"
@@ -113,18 +115,22 @@ int serve_worker() {
   Channel parent = parent_channel();
   WorkerProcess worker(parent);
   die_with_parent();
+  bool emulated = false;
   for (bool first = true; std::optional<Message> message = parent.receive(); first = false) {
     Reply reply;
     try {
       if (first) {
-        reply = worker.open(decode_setup(*message));
+        const Setup setup = decode_setup(*message);
+        emulated = setup.emulated;
+        reply = worker.open(setup);
       } else {
         worker.answer(decode_request(std::move(*message)), reply);
       }
     } catch (const Fault& fault) {
-      reply.failure = {fault.outcome, fault.what(), fault.log};
+      // What the emulator cannot judge it never will, but a GPU that fails may recover or have a neighbour.
+      reply.failure = {fault.outcome, fault.what(), fault.log, fault.outcome == Outcome::inconclusive && !emulated};
     } catch (const std::exception& error) {
-      reply.failure = {Outcome::inconclusive, error.what()};
+      reply.failure = {Outcome::inconclusive, error.what(), "", !first};
     }
     parent.send(encode(reply));
     if (reply.failure) worker.forget_challengers();
@@ -140,6 +146,8 @@ std::optional<int> serve_internal_role(int argc, char** argv) {
   if (role == "compile") return serve_compile();
   if (role == "emulate") return serve_emulation();
   if (role == "worker") return serve_worker();
+  if (role == "count-cards") return serve_card_count();
+  if (role == "agent") return slurm::serve_agent();
   return std::nullopt;
 }
 

@@ -1,7 +1,9 @@
 #include "evaluate/local.h"
 
 #include "compile/toolkit.h"
+#include "evaluate/cards.h"
 #include "evaluate/hearing.h"
+#include "evaluate/slurm/cluster.h"
 #include "support/error.h"
 #include "support/paths.h"
 
@@ -16,7 +18,12 @@ Setup make_setup(const Problem& problem, const Settings& settings, bool emulated
           true,
           settings.limits,
           {problem.contract, settings.accuracy, emulated ? kEmulatorGuardBytes : kGpuGuardBytes},
-          settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100"};
+          settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100",
+          settings.sanitize && !emulated};
+}
+
+std::unique_ptr<Site> open_site(const Settings& settings, bool emulated) {
+  return settings.evaluator == "slurm" ? slurm::open_cluster(settings.slurm) : this_machine(emulated);
 }
 
 class Local : public LocalEvaluator {
@@ -26,16 +33,9 @@ class Local : public LocalEvaluator {
       : problem_(problem),
         accuracy_(settings.accuracy),
         missing_gpu_(std::move(missing_gpu)),
-        workbench_(problem, make_setup(problem, settings, emulated), cache_folder),
-        suite_(problem, emulated) {
-    if (const auto tool = find_compute_sanitizer(); tool && settings.sanitize && !emulated) {
-      Setup setup = make_setup(problem, settings, false);
-      setup.measure_ceilings = false;
-      setup.rules.guard_bytes = 0;  // the tool would take a guard band for part of the buffer
-      sanitizer_.emplace(setup, std::vector<std::string>{*tool, "--tool=memcheck", "--report-api-errors=no",
-                                                         "--print-limit=2", "--show-backtrace=device"});
-    }
-  }
+        workbench_(problem, make_setup(problem, settings, emulated), cache_folder, open_site(settings, emulated)),
+        suite_(problem, emulated),
+        sanitize_(settings.sanitize && !emulated) {}
 
   void prepare() { workbench_.problem_program(suite_.everything()); }
 
@@ -50,6 +50,11 @@ class Local : public LocalEvaluator {
       bench.shapes.push_back({shape, weight, device().floor(problem_.contract, shape)});
     }
     return bench;
+  }
+
+  // While one candidate holds a seat, up to five more can compile.
+  [[nodiscard]] int lanes() const override {
+    return std::clamp(core_count() / 2, 2 * workbench_.seats(), 6 * workbench_.seats());
   }
 
   Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) override {
@@ -77,14 +82,14 @@ class Local : public LocalEvaluator {
   }
 
  private:
-  Hearing hearing() { return {problem_, suite_, workbench_, sanitizer_ ? &*sanitizer_ : nullptr}; }
+  Hearing hearing() { return {problem_, suite_, workbench_, sanitize_ ? &workbench_.worker() : nullptr}; }
 
   const Problem& problem_;
   std::string accuracy_;
   std::string missing_gpu_;
   Workbench workbench_;
   Suite suite_;
-  std::optional<Worker> sanitizer_;
+  bool sanitize_;
 };
 
 }  // namespace
@@ -93,7 +98,9 @@ std::unique_ptr<LocalEvaluator> open_local_evaluator(const Problem& problem, con
                                                      const fs::path& cache_folder) {
   std::unique_ptr<Local> evaluator;
   std::string missing_gpu;
-  if (settings.evaluator != "emulator" && settings.evaluator != "popcorn") {
+  if (settings.evaluator == "slurm") {
+    evaluator = std::make_unique<Local>(problem, settings, cache_folder, settings.slurm.gpus == 0, "");
+  } else if (settings.evaluator != "emulator" && settings.evaluator != "popcorn") {
     try {
       evaluator = std::make_unique<Local>(problem, settings, cache_folder, false, "");
     } catch (const Error& error) {

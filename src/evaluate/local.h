@@ -17,7 +17,7 @@ struct Applied {
 
 enum class Gate { full, benchmarks_only };
 
-// Judges on this machine's GPU, or on the emulator.
+// Compiles on this machine, and judges on its GPUs, on those of Slurm jobs, or on the emulator.
 class LocalEvaluator : public Evaluator {
  public:
   // Why `evaluator: auto` took the emulator. Empty otherwise.

@@ -19,6 +19,7 @@ struct Setup {
   Limits limits;
   Rules rules;
   std::string card = "H100";  // what the emulator stands in for
+  bool sanitize = false;      // answer Verb::exercise under compute-sanitizer, where that is installed
 };
 
 enum class Verb {
@@ -48,6 +49,7 @@ struct Failure {
   Outcome outcome = Outcome::inconclusive;
   std::string detail;
   std::string log;
+  bool transient = false;  // the machine's doing, so another worker may well succeed
 };
 
 struct Announcement {

@@ -6,10 +6,11 @@
 
 namespace hone {
 
-Workbench::Workbench(const Problem& problem, const Setup& setup, const fs::path& cache_folder)
+Workbench::Workbench(const Problem& problem, const Setup& setup, const fs::path& cache_folder,
+                     std::unique_ptr<Site> site)
     : problem_(problem),
       accuracy_(setup.rules.accuracy),
-      worker_(setup),
+      worker_(setup, std::move(site)),
       device_(worker_.device()),
       compiler_(problem.headers, {device_.architecture(), device_.emulated}, cache_folder, setup.limits) {}
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compile/compiler.h"
+#include "evaluate/pool.h"
 #include "evaluate/worker.h"
 
 namespace hone {
@@ -16,16 +17,17 @@ struct Entrant {
   std::map<Shape, Survey> plans;
 };
 
-// A compiler and a worker for one problem on one device. It brings candidates to the point where they can run, which
-// takes both in turn: the plan is compiled, then run, and then the kernels that it names are compiled.
+// A compiler and workers for one problem on one kind of device. It brings candidates to the point where they can run,
+// which takes both in turn: the plan is compiled, then run, and then the kernels that it names are compiled.
 // Several threads may share it. What a candidate does wrong throws a Fault.
 class Workbench {
  public:
-  Workbench(const Problem& problem, const Setup& setup, const fs::path& cache_folder);
+  Workbench(const Problem& problem, const Setup& setup, const fs::path& cache_folder, std::unique_ptr<Site> site);
 
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] const std::string& compiler() const { return compiler_.identity(); }
-  Worker& worker() { return worker_; }
+  [[nodiscard]] int seats() const { return worker_.size(); }
+  Endpoint& worker() { return worker_; }  // whichever is free
 
   [[nodiscard]] Entrant enter(const Candidate& candidate, Party party = Party::challenger) const;
 
@@ -46,7 +48,7 @@ class Workbench {
 
   const Problem& problem_;
   std::string accuracy_;
-  Worker worker_;
+  Pool worker_;
   DeviceInfo device_;
   Compiler compiler_;
 

@@ -10,12 +10,13 @@ namespace {
 
 constexpr Seconds kHousekeeping{120};  // starting the driver, loading cuBLAS, generating and checking
 constexpr size_t kOutputLimit = 8 << 10;
+constexpr int kStarts = 3;
 
 Failure attribute(Failure failure, const Announcement& running) {
   if (!running.what.empty()) failure.detail = running.what + ": " + failure.detail;
   if (running.party == Party::challenger) return failure;
   const char* who = running.party == Party::champion ? "the champion failed on " : "hone failed while ";
-  return {Outcome::inconclusive, (running.what.empty() ? "" : who) + failure.detail, failure.log};
+  return {Outcome::inconclusive, (running.what.empty() ? "" : who) + failure.detail, failure.log, failure.transient};
 }
 
 // Where the time of one request goes, for the debug log.
@@ -41,7 +42,9 @@ class Timesheet {
 
 }  // namespace
 
-Worker::Worker(Setup setup, std::vector<std::string> wrapper) : setup_(std::move(setup)), command_(std::move(wrapper)) {
+Worker::Worker(Setup setup, std::vector<std::string> wrapper, const std::optional<std::string>& card)
+    : setup_(std::move(setup)), command_(std::move(wrapper)) {
+  if (card) environment_["CUDA_VISIBLE_DEVICES"] = *card;
   std::ranges::copy(internal_command("worker"), std::back_inserter(command_));
 }
 
@@ -59,8 +62,12 @@ Reply Worker::ask(const Request& request) {
 }
 
 void Worker::start() {
-  process_ = std::make_unique<Child>(command_);
-  const Reply reply = exchange(encode(setup_));
+  Reply reply;
+  for (int tries = 0; tries < kStarts; ++tries) {
+    process_ = std::make_unique<Child>(command_, environment_);
+    reply = exchange(encode(setup_));
+    if (!reply.failure || !reply.failure->transient) break;
+  }
   if (reply.failure) throw Error("{}", reply.failure->detail);
   if (!device_) device_ = reply.device;
   setup_.measure_ceilings = false;
@@ -84,7 +91,8 @@ Reply Worker::exchange(const Message& message) {
       if (running.party == Party::waiting) patience = kForever;
     }
     // A candidate has no host code in the worker, so this is the machine's doing.
-    if (!received) reply.failure = {Outcome::inconclusive, fmt::format("the worker died ({})", process->end())};
+    if (!received)
+      reply.failure = {Outcome::inconclusive, fmt::format("the worker died ({})", process->end()), "", true};
   } catch (const TimedOut&) {
     reply.failure = {Outcome::timeout,
                      fmt::format("no end after {:g} s (limits.run_seconds)", setup_.limits.run.count())};

@@ -5,23 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "evaluate/protocol.h"
+#include "evaluate/endpoint.h"
 #include "support/process.h"
 
 namespace hone {
 
 // The orchestrator's end of a worker process. It starts the process when needed, holds it to its deadlines, and
 // replaces it after a fault. Several threads may share it.
-class Worker {
+class Worker : public Endpoint {
  public:
-  // `wrapper` is a command that the worker runs under, such as a sanitizer.
-  explicit Worker(Setup setup, std::vector<std::string> wrapper = {});
+  // `wrapper` is a command that the worker runs under, such as a sanitizer. `card` is the one GPU that it sees.
+  explicit Worker(Setup setup, std::vector<std::string> wrapper = {}, const std::optional<std::string>& card = {});
 
-  // These throw Error if no worker can be started.
-  DeviceInfo device();
-
-  // A failure blames the challenger only if its code was running. Any other is `inconclusive`.
-  Reply ask(const Request& request);
+  DeviceInfo device() override;
+  Reply ask(const Request& request) override;
 
  private:
   void start();
@@ -30,6 +27,7 @@ class Worker {
   std::mutex mutex_;
   Setup setup_;
   std::vector<std::string> command_;
+  Environment environment_ = scrubbed_environment();
   std::unique_ptr<Child> process_;
   std::optional<DeviceInfo> device_;
 };

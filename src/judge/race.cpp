@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kRecordedSamples = 7;  // of each case, behind a champion's time
 constexpr size_t kMostEmulatedPairs = 12;
+constexpr Seconds kPauseForNeighbour{0.5};
 
 class Race {
  public:
@@ -100,7 +101,15 @@ class Race {
 
 RaceResult race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases,
                 Stage stage) {
-  return Race(harness, challenger, champion, cases).run(stage);
+  RaceResult result;
+  for (int tries = 0; tries < 2; ++tries) {
+    if (result.disturbed) pause_for(kPauseForNeighbour);
+    const bool before = harness.device().is_contended();
+    result = Race(harness, challenger, champion, cases).run(stage);
+    result.disturbed = before || harness.device().is_contended();
+    if (!result.disturbed) break;
+  }
+  return result;
 }
 
 }  // namespace hone

@@ -17,10 +17,12 @@ struct RaceResult {
   bool won = false;  // always, if there is no champion to beat
   std::vector<CaseResult> cases;
   ShapeResult shape;
-  std::string forfeit;  // what the champion got wrong, if that is why it lost
+  std::string forfeit;     // what the champion got wrong, if that is why it lost
+  bool disturbed = false;  // another process was using the device
 };
 
 // Times a challenger, interleaved with the champion, on the cases of one shape. Every timed call is checked.
+// A race that meets another process on the device is run once more, and marked if it meets one again.
 RaceResult race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases,
                 Stage stage);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/attempt.h"
+#include "support/parallel.h"
 
 namespace hone {
 
@@ -23,8 +24,8 @@ class Evaluator {
   [[nodiscard]] virtual const DeviceInfo& device() const = 0;
   [[nodiscard]] virtual Bench bench() const = 0;  // without an id
 
-  // How many calls of judge() at once keep every worker and compiler busy. More than that only queue.
-  [[nodiscard]] virtual int capacity() { return 2; }
+  // How many calls of judge() at once keep it busy.
+  [[nodiscard]] virtual int lanes() const { return std::clamp(core_count() / 2, 2, 6); }
 
   // A failed candidate is a verdict. Only a fault of the machine throws.
   virtual Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) = 0;

@@ -129,6 +129,10 @@ Seconds Child::cpu_time() const {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+bool was_killed(const std::string& ending) {
+  return ending == lowercase(strsignal(SIGKILL)) || ending == lowercase(strsignal(SIGTERM));
+}
+
 Channel parent_channel() { return Channel(Descriptor(kChannelDescriptor)); }
 
 void die_with_parent() {

@@ -47,6 +47,10 @@ class Child {
   pid_t pid_ = 0;
 };
 
+// Whether what Child::end() returned points to an outside hand, such as an operator, Slurm or the kernel's lack of
+// memory. Only meaningful if the child had closed its channel by then.
+bool was_killed(const std::string& ending);
+
 // In a Child: the channel to the parent.
 Channel parent_channel();
 

@@ -6,6 +6,7 @@
 #include "compile/toolkit.h"
 #include "device/arguments.h"
 #include "model/outcome.h"
+#include "support/error.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -102,6 +103,7 @@ class EmulatedModule : public Module {
       return std::move(*reply);
     }
     const std::string ending = runner_.end();
+    if (!reply && was_killed(ending)) throw Error("the emulator's process was {}", ending);
     const std::string report = clip(runner_.take_output(), 4096);
     if (reply && reply->size() == 2) {
       const std::optional<Outcome> outcome = parse_outcome(reply->front());

@@ -5,6 +5,7 @@
 
 #include "device/arguments.h"
 #include "device/gpu/blas.h"
+#include "device/gpu/contention.h"
 #include "device/gpu/module.h"
 #include "model/outcome.h"
 #include "support/error.h"
@@ -108,6 +109,11 @@ class GpuDevice : public Device {
 
   int clock_mhz() override { return clock_->megahertz(); }
 
+  bool is_contended() override {
+    if (!probe_) probe_.emplace();
+    return probe_->is_contended(*this);
+  }
+
   Allocation allocate(size_t bytes) override {
     CUdeviceptr address = 0;
     check(driver().cuMemAllocAsync(&address, std::max<size_t>(bytes, 1), nullptr), "allocating GPU memory");
@@ -166,10 +172,21 @@ class GpuDevice : public Device {
   CUdevice card_ = 0;
   DeviceInfo info_;
   std::optional<ClockReader> clock_;
+  std::optional<ContentionProbe> probe_;
 };
 
 }  // namespace
 }  // namespace gpu
+
+int count_gpus() {
+  try {
+    int count = 0;
+    return gpu::driver().cuInit(0) == CUDA_SUCCESS && gpu::driver().cuDeviceGetCount(&count) == CUDA_SUCCESS ? count
+                                                                                                             : 0;
+  } catch (const Error&) {
+    return 0;
+  }
+}
 
 std::unique_ptr<Device> open_gpu() {
   try {

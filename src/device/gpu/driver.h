@@ -16,6 +16,7 @@ struct Driver {
   HONE_IMPORT(library, cuDriverGetVersion);
   HONE_IMPORT(library, cuGetErrorString);
   HONE_IMPORT(library, cuDeviceGet);
+  HONE_IMPORT(library, cuDeviceGetCount);
   HONE_IMPORT(library, cuDeviceGetName);
   HONE_IMPORT(library, cuDeviceGetUuid);
   HONE_IMPORT(library, cuDeviceGetPCIBusId);

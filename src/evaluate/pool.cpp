@@ -1,0 +1,103 @@
+#include "evaluate/pool.h"
+
+#include <spdlog/spdlog.h>
+
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr int kTries = 3;  // of one request: after that, it may be the request that kills workers
+
+// More than two requests can cause between them, so it is the seat that is broken.
+constexpr int kMostStrikes = 2 * kTries + 1;
+
+}  // namespace
+
+Pool::Pool(Setup setup, std::unique_ptr<Site> site) : setup_(std::move(setup)), site_(std::move(site)) {
+  Member first = take();
+  device_ = first.seat.endpoint->device();
+  setup_.measure_ceilings = false;
+  put_back(std::move(first));
+}
+
+int Pool::size() const {
+  const std::lock_guard lock(mutex_);
+  return site_->size();
+}
+
+Reply Pool::ask(const Request& request) {
+  for (int tries = 1, losses = 0;;) {
+    Member member = take();
+    Reply reply;
+    try {
+      reply = member.seat.endpoint->ask(request);
+    } catch (const Error& error) {
+      dismiss(std::move(member), error.what());
+      if (++losses > size() + kTries) throw;
+      continue;
+    } catch (...) {
+      put_back(std::move(member));
+      throw;
+    }
+
+    const bool transient = reply.failure && reply.failure->transient;
+    member.strikes = transient ? member.strikes + 1 : 0;
+    const bool again = transient && tries++ < kTries;
+    if (again) spdlog::warn("{}: {}; trying again", member.seat.name, reply.failure->detail);
+    if (member.strikes < kMostStrikes) {
+      put_back(std::move(member));
+    } else {
+      dismiss(std::move(member), reply.failure->detail);
+    }
+    if (!again) return reply;
+  }
+}
+
+// A new seat starts its worker here, outside every lock, so that many can start at once.
+Pool::Member Pool::take() {
+  while (true) {
+    Member member = wait_for_seat();
+    if (member.vetted) return member;
+    try {
+      const std::string kind = member.seat.endpoint->device().name;
+      if (device_ && kind != device_->name) {
+        throw Error("its device is {}, and times there do not compare with those on {}", kind, device_->name);
+      }
+      member.vetted = true;
+      return member;
+    } catch (const Error& error) {
+      dismiss(std::move(member), error.what());
+    } catch (...) {
+      put_back(std::move(member));
+      throw;
+    }
+  }
+}
+
+Pool::Member Pool::wait_for_seat() {
+  const std::lock_guard turn(turnstile_);
+  std::unique_lock lock(mutex_);
+  for (throw_if_stopped(); idle_.empty(); throw_if_stopped()) {
+    if (std::optional<Seat> seat = site_->lend(setup_)) return {std::move(*seat)};
+    freed_.wait_for(lock, Seconds(0.05));
+  }
+  Member member = std::move(idle_.front());
+  idle_.pop_front();
+  return member;
+}
+
+// The seat that was used last still has its programs loaded, so it goes first, unless it has just failed.
+void Pool::put_back(Member member) {
+  const std::lock_guard lock(mutex_);
+  const auto place = member.strikes == 0 ? idle_.begin() : idle_.end();
+  idle_.insert(place, std::move(member));
+  freed_.notify_one();
+}
+
+void Pool::dismiss(Member member, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  site_->take_back(std::move(member.seat), reason);
+}
+
+}  // namespace hone
