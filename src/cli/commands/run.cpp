@@ -64,7 +64,7 @@ class RunCommand : public Command {
     Referee referee(ledger, *evaluator, run, [](const Attempt& attempt) { say(attempt_line(attempt)); });
     Researcher researcher(ledger, bench, writer, std::move(models), run.seed);
     Loop loop(referee, has_model_ ? &researcher : nullptr, run.budget, context.settings().search.sweep);
-    const int lanes = context.settings().jobs.value_or(evaluator->capacity());
+    const int lanes = context.settings().jobs.value_or(evaluator->lanes());
     Ending ending;
     try {
       referee.seed(kernels, lanes);
