@@ -5,6 +5,7 @@
 #include "support/paths.h"
 #include "tests/fixture/court.h"
 #include "tests/fixture/workspace.h"
+#include "evaluate/cards.h"
 
 namespace hone::test {
 namespace {
@@ -18,7 +19,7 @@ TEST(Problems, GeneratorsAndCheckersCompileForAGpu) {
     const Problem problem = load_problem(folder);
     const hone::Setup setup{.emulated = true, .rules = {problem.contract, problem.contract.accuracies.front()}};
     const Program emulated =
-        Workbench(problem, setup, shared_cache()).problem_program(Suite(problem, false).everything());
+        Workbench(problem, setup, shared_cache(), this_machine(true)).problem_program(Suite(problem, false).everything());
     std::vector<std::string> names;
     for (const CompiledKernel& kernel : emulated.kernels) names.push_back(kernel.usage.name);
 
