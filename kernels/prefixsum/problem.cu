@@ -8,15 +8,22 @@ __global__ void draw(float* x, const uint64_t* seed, int size, int family) {
   for (int64_t i = grid_thread(); i < size; i += grid_threads()) {
     const float value = random[0][i].normal();
     switch (static_cast<Family>(family)) {
-      case Family::normal: x[i] = value; break;
-      case Family::positive: x[i] = fabsf(value); break;
-      case Family::sparse: x[i] = i == 0 || random[1][i].below(1000) == 0 ? value : 0; break;
+      case Family::normal:
+        x[i] = value;
+        break;
+      case Family::positive:
+        x[i] = fabsf(value);
+        break;
+      case Family::sparse:
+        x[i] = i == 0 || random[1][i].below(1000) == 0 ? value : 0;
+        break;
     }
   }
 }
 
 HONE_GENERATE(Plan& plan, const ScanCase& io) {
-  plan.launch(kernel("draw"), {.grid = ceil_div(int64_t{io.size}, 4096), .block = 256}, io.x, io.seed, io.size, io.family);
+  plan.launch(kernel("draw"), {.grid = ceil_div(int64_t{io.size}, 4096), .block = 256}, io.x, io.seed, io.size,
+              io.family);
 }
 
 // The reference shares no trick with a fast scan: each thread walks along a piece of the input, in FP64.

@@ -14,7 +14,7 @@
 #include "strips/reflect.cuh"
 
 HONE_KNOB(kWarps, 8, {4, 8});
-HONE_KNOB(kMostSlots, 8, {2, 3, 4, 6, 8});         // tiles of 16 rows in a warp, before the team gains a block
+HONE_KNOB(kMostSlots, 8, {2, 3, 4, 6, 8});          // tiles of 16 rows in a warp, before the team gains a block
 HONE_KNOB(kSpareRegisters, 96, {64, 80, 96, 112});  // beside the strip; decides how many blocks share a multiprocessor
 HONE_KNOB(kGroup, 128, {32, 64, 96, 128, 160, 320, 640});  // matrices in progress: fewer fit the cache, more wait less
 HONE_KNOB(kTolerance, 20, {0, 20});  // the tier's bound in units of n eps |A|, or 0 for full precision everywhere
@@ -56,7 +56,9 @@ template <typename Team>
 __forceinline__ void pack_panel(const Panel<Team>& panel, PackedTile* v, PackedTile* t) {
   for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
     const int first = panel.first_row(slot);
-    const auto without_r = [&](float x, int row, int column) { return first + row > column ? x : first + row == column; };
+    const auto without_r = [&](float x, int row, int column) {
+      return first + row > column ? x : first + row == column;
+    };
     if (first < kWidth) {
       v[slot * Team::kSeats].pack(panel.tile(slot), kPackedScale, without_r);
     } else {
@@ -81,8 +83,9 @@ constexpr int resident_blocks(int slots) {
 }
 
 template <int kSlots, int kBlocks, bool kAligned>
-__global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_strips(const float* a, float* h, float* tau,
-                                                                        uint32_t* packed, int* counter, int batch, int n) {
+__global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_strips(const float* a, float* h,
+                                                                                      float* tau, uint32_t* packed,
+                                                                                      int* counter, int batch, int n) {
   using Team = ::Team<kWarps, kSlots, kBlocks>;
   Slot(&slots)[kSlots] = dynamic_shared<Slot[kSlots]>()[warp()];
   Workspace& memory = *reinterpret_cast<Workspace*>(dynamic_shared<Slot[kSlots]>() + kWarps);
@@ -141,7 +144,8 @@ HONE_PLAN(Plan& plan, const Qr& io) {
   const auto counter = plan.scratch<int>(flags);
   const auto packed = plan.scratch<uint32_t>(batch * tiles_before(strips, tiles, blocks) * (sizeof(PackedTile) / 4));
   plan.launch(kernel("clear_flags"), {.grid = ceil_div(flags, 256), .block = 256}, counter, flags);
-  plan.launch(kernel("factor_strips", slots, blocks, io.n % 4 == 0),
-              {.grid = batch * strips * blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
-              io.a, io.h, io.tau, packed, counter, io.batch, io.n);
+  plan.launch(
+      kernel("factor_strips", slots, blocks, io.n % 4 == 0),
+      {.grid = batch * strips * blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
+      io.a, io.h, io.tau, packed, counter, io.batch, io.n);
 }

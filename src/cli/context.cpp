@@ -40,6 +40,25 @@ const std::string& Context::accuracy() {
   return settings_.accuracy;
 }
 
+void Context::inherit(std::vector<std::string> earlier) {
+  const auto sets = [&](const std::string& key) {
+    return std::ranges::any_of(options_.overrides, [&](const std::string& given) { return given.starts_with(key); });
+  };
+  std::erase_if(earlier, [&](const std::string& old) {
+    const std::string key = old.substr(0, old.find('=') + 1);
+    return sets(key) || (sets("model=") && (key == "price=" || key == "effort="));
+  });
+  options_.overrides.insert(options_.overrides.begin(), earlier.begin(), earlier.end());
+  settings_ = load_settings(settings_file(options_), options_.overrides);
+  problem_.reset();
+}
+
+void Context::require_not_ledger(const fs::path& output) const {
+  std::error_code missing;
+  if (fs::equivalent(output, runs() / "hone.db", missing))
+    throw UsageError("{} is the ledger; name another file", output.string());
+}
+
 void Context::adopt(const Bench& bench) {
   if (problem().name != bench.problem) {
     settings_.problem = bench.problem;

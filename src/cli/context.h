@@ -31,6 +31,12 @@ class Context {
   const Problem& problem();
   const std::string& accuracy();
 
+  [[nodiscard]] const std::vector<std::string>& overrides() const { return options_.overrides; }
+  // Lays this command line's settings over those of an earlier one.
+  void inherit(std::vector<std::string> earlier);
+  // Throws UsageError if writing to this file would destroy the ledger.
+  void require_not_ledger(const fs::path& output) const;
+
   // Takes the problem and the tier from a bench, whatever the settings say.
   void adopt(const Bench& bench);
 

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include "cli/terminal.h"
-#include "search/budget.h"
 
 namespace hone::cli {
+namespace {
+
+constexpr Seconds kQuiet{30}, kQuietModel{10};
+
+}  // namespace
 
 Progress::Progress(const Referee& referee, const Loop& loop, Budget budget, std::optional<Micros> first_score)
     : referee_(referee),
@@ -32,7 +36,7 @@ void Progress::tick(const std::stop_token& stop) {
     }
     if (has_status_line()) {
       set_status(line(current));
-    } else if (current != shown || Clock::now() - printed_at > Seconds(30)) {
+    } else if (current != shown || Clock::now() - printed_at > (loop_.activities().empty() ? kQuiet : kQuietModel)) {
       say(line(current));
       printed_at = Clock::now();
     }
@@ -49,6 +53,10 @@ std::string Progress::line(std::optional<Micros> current) const {
   text += fmt::format(" | ${:.2f}", spend.usage.usd);
   if (spend.usage.tokens() > 0) text += fmt::format(", {} tokens", spend.usage.tokens());
   if (const auto left = time_left(budget_, spend)) text += fmt::format(" | {} left", format_duration(*left));
+  if (const std::vector<Activity> calls = loop_.activities(); !calls.empty()) {
+    text += fmt::format(" | {} {} for {}", calls[0].model, calls[0].state, format_duration(calls[0].time));
+    if (calls.size() > 1) text += fmt::format(", and {} more", calls.size() - 1);
+  }
   return text;
 }
 

@@ -7,7 +7,7 @@
 namespace hone::cli {
 
 // The line of attempts, score, gain, spend and time left. On a terminal it is live; elsewhere it is printed whenever
-// the score changes, and every half minute.
+// the score changes, every half minute, and more often while a model has the word.
 class Progress {
  public:
   Progress(const Referee& referee, const Loop& loop, Budget budget, std::optional<Micros> first_score);

@@ -74,9 +74,9 @@ SlurmSettings read_slurm(const Yaml& yaml) {
 
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
-  yaml.allow_keys({"problem", "evaluator", "accuracy", "start", "seed", "models", "model", "effort", "price", "adviser",
-                   "strategy", "search", "budget", "limits", "jobs", "sweep", "sanitize", "leaderboard",
-                   "allow_unsandboxed", "slurm"});
+  yaml.allow_keys({"problem",  "evaluator",   "accuracy",          "start",  "seed",   "models", "model", "effort",
+                   "price",    "adviser",     "strategy",          "search", "budget", "limits", "jobs",  "sweep",
+                   "sanitize", "leaderboard", "allow_unsandboxed", "slurm"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();

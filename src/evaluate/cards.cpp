@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "evaluate/counters.h"
 #include "evaluate/local.h"
 #include "evaluate/worker.h"
 #include "support/error.h"
@@ -35,7 +36,7 @@ std::string card_name(size_t index) {
 
 class Card : public Endpoint {
  public:
-  Card(Setup setup, const std::string& card) : worker_(setup, {}, card) {
+  Card(Setup setup, const std::string& card) : setup_(setup), card_(card), worker_(setup, {}, card) {
     const std::optional<fs::path> tool = setup.sanitize ? find_compute_sanitizer() : std::nullopt;
     if (!tool) return;
     setup.measure_ceilings = false;
@@ -48,6 +49,7 @@ class Card : public Endpoint {
   DeviceInfo device() override { return worker_.device(); }
 
   Reply ask(const Request& request) override {
+    if (request.verb == Verb::count) return read_counters(setup_, card_, request);
     if (request.verb != Verb::exercise) return worker_.ask(request);
     if (!sanitized_) return {};
     try {
@@ -60,6 +62,8 @@ class Card : public Endpoint {
   }
 
  private:
+  Setup setup_;
+  std::string card_;
   Worker worker_;
   std::optional<Worker> sanitized_;
 };

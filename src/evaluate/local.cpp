@@ -61,6 +61,22 @@ class Local : public LocalEvaluator {
     return hearing().challenge(candidate, scope, champions);
   }
 
+  std::string counters(const Candidate& candidate, const Shape& shape, const std::string& kernel) override {
+    if (device().emulated || !has_counters_) return "";
+    try {
+      Entrant entrant = workbench_.enter(candidate);
+      Request request = workbench_.request(Verb::count, entrant, {cases_at(suite_.benchmarks(), shape).at(0)});
+      request.tensors = {kernel};
+      const Reply reply = workbench_.worker().ask(request);
+      has_counters_ = !reply.tensors.empty();
+      if (reply.tensors.empty()) return "";
+      return fmt::format("Nsight Compute, on the first launch of {}:\n{}", kernel.substr(0, kernel.find('<')),
+                         reply.tensors[0]);
+    } catch (const Fault&) {
+      return "";  // a prompt can do without
+    }
+  }
+
   bool accepts(const Candidate& candidate, const Shape& shape) override {
     Entrant entrant = workbench_.enter(candidate);
     return !workbench_.accepted(entrant, {{shape}}).empty();
@@ -90,6 +106,7 @@ class Local : public LocalEvaluator {
   Workbench workbench_;
   Suite suite_;
   bool sanitize_;
+  std::atomic<bool> has_counters_ = true;  // until a try shows otherwise
 };
 
 }  // namespace

@@ -29,6 +29,7 @@ enum class Verb {
   exercise,  // the same without the checker
   race,      // time `cases` against `champion`
   apply,     // run on `tensors`, and reply with the outputs and their residuals
+  count,     // reply with the hardware counters of the kernel that `tensors` names
 };
 
 struct Request {

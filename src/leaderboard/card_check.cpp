@@ -23,7 +23,8 @@ void require_fit(const Launch& launch, const KernelUsage& usage, const DeviceInf
                 fmt::format("{} uses a cluster or a tensor map, which the {} lacks", launch.kernel, card.name));
   }
   if (launch.shared_bytes + usage.shared_bytes > card.shared_bytes) {
-    throw Fault(Outcome::bad_plan, fmt::format("{} needs more shared memory than the {} has", launch.kernel, card.name));
+    throw Fault(Outcome::bad_plan,
+                fmt::format("{} needs more shared memory than the {} has", launch.kernel, card.name));
   }
 }
 
@@ -39,10 +40,10 @@ CardCheck::CardCheck(const Problem& problem, const std::string& card, const fs::
                      const Limits& limits, bool draft)
     : problem_(problem),
       card_(board_card(card)),
-      tools_(new Tools{
-          Worker({.emulated = true, .limits = limits, .card = card}),
-          {problem.headers, {.architecture = card_.architecture(), .emulated = true}, cache_folder, limits},
-          {problem.headers, {.architecture = card_.architecture(), .draft = draft}, cache_folder, limits}}) {}
+      tools_(
+          new Tools{Worker({.emulated = true, .limits = limits, .card = card}),
+                    {problem.headers, {.architecture = card_.architecture(), .emulated = true}, cache_folder, limits},
+                    {problem.headers, {.architecture = card_.architecture(), .draft = draft}, cache_folder, limits}}) {}
 
 CardCheck::~CardCheck() = default;
 

@@ -25,7 +25,8 @@ constexpr Seconds kPatience{900};  // for one process, which may have to build a
 
 fs::path find_python() {
   const std::string name = environment_variable("HONE_PYTHON").value_or("python3");
-  if (const auto python = contains(name, "/") ? name : find_program(name); python && fs::exists(*python)) return *python;
+  if (const auto python = contains(name, "/") ? name : find_program(name); python && fs::exists(*python))
+    return *python;
   throw Error("--against needs a Python with PyTorch, and {} is not installed; name one in HONE_PYTHON", name);
 }
 

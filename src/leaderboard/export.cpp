@@ -79,7 +79,8 @@ class Writer {
     compiler=Compiler(HEADERS, {}),
 )
 )",
-                       quoted_list(contract.dims), problem_.batch_dim, tensors, join(shapes, ", "), quoted_list(nvrtc_options()));
+                       quoted_list(contract.dims), problem_.batch_dim, tensors, join(shapes, ", "),
+                       quoted_list(nvrtc_options()));
   }
 
   // Tensors' names may be Python's keywords, so they are reached by position.

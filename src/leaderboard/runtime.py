@@ -372,7 +372,13 @@ class Solver(threading.local):
     """Each thread has schedules of its own, since a schedule holds the scratch and the addresses of a call."""
 
     def __init__(
-        self, dims: list[str], batch_dim: str, tensors: list[Tensor], routes: list[Route], pinned: list[list[int]], compiler: Compiler
+        self,
+        dims: list[str],
+        batch_dim: str,
+        tensors: list[Tensor],
+        routes: list[Route],
+        pinned: list[list[int]],
+        compiler: Compiler,
     ) -> None:
         self.dims, self.batch_dim, self.tensors = dims, batch_dim, tensors
         self.given = [tensor for tensor in tensors if tensor.kind != "new output"]

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <memory>
+#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -21,6 +22,11 @@ size_t on_data(char* data, size_t /*one*/, size_t size, void* state) {
   auto& transfer = *static_cast<Transfer*>(state);
   transfer.last_heard = Clock::now();
   return transfer.receive({data, size}) ? size : 0;
+}
+
+std::string header_of(CURL* curl, const char* name) {
+  curl_header* header = nullptr;
+  return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
 }
 
 int on_tick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
@@ -54,14 +60,20 @@ HttpResponse http_post(const HttpRequest& request, const std::function<bool(std:
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, message.data());
   const CURLcode result = curl_easy_perform(curl);
-  if (result != CURLE_OK) throw_if_stopped();
 
   long status = 0;
   curl_off_t wait = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &wait);
   HttpResponse response{static_cast<int>(status)};
-  if (wait > 0) response.retry_after = Seconds(wait);
+  if (wait > 0) response.retry_after = Seconds(wait);  // whole seconds, or a date
+  if (const auto seconds = parse_number(header_of(curl, "retry-after"))) response.retry_after = Seconds(*seconds);
+  if (const auto ms = parse_number(header_of(curl, "retry-after-ms"))) response.retry_after = Seconds(*ms / 1e3);
+  if (const std::string word = header_of(curl, "x-should-retry"); !word.empty()) response.should_retry = word == "true";
+  curl_off_t sent = 0;
+  curl_easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+  response.stopped = result != CURLE_OK && stop_requested();
+  response.abandoned = result == CURLE_ABORTED_BY_CALLBACK && sent > 0 && status < 300;
   if (result == CURLE_ABORTED_BY_CALLBACK) {
     response.failure = fmt::format("the server was silent for {:g} s (patience_seconds)", request.patience.count());
   } else if (result != CURLE_OK) {

@@ -21,9 +21,12 @@ struct HttpResponse {
   int status = 0;       // 0 if none came
   std::string failure;  // why the exchange broke off, if it did
   std::optional<Seconds> retry_after;
+  std::optional<bool> should_retry;  // the server's own word on that
+  bool stopped = false;              // by a stop request
+  bool abandoned = false;            // hone gave up on a request that the server may still be working on
 };
 
-// POSTs JSON and hands over the body as it arrives; `receive` returns false to hang up. Throws only Interrupted.
+// POSTs JSON and hands over the body as it arrives; `receive` returns false to hang up.
 HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive);
 
 }  // namespace hone

@@ -1,31 +1,26 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "ledger/ledger.h"
-#include "model/language_model.h"
+#include "model/device_info.h"
+#include "search/briefing.h"
 
 namespace hone {
-
-// What one prompt is about.
-struct Briefing {
-  BenchShape target;
-  Attempt parent;
-  std::vector<Attempt> recent;  // the last things tried on this shape, oldest first
-};
 
 // Fills the Mustache templates in prompts/.
 class PromptWriter {
  public:
-  // Templates in ./prompts win over hone's own. Throws UsageError for one that does not parse.
-  PromptWriter(const Problem& problem, const DeviceInfo& device, const Bench& bench);
+  // Templates in ./prompts win over hone's own. Throws UsageError for one that does not parse, and if `limit` bytes
+  // leave no room beside the part that never changes.
+  PromptWriter(const Problem& problem, const DeviceInfo& device, const Bench& bench, size_t limit);
 
-  [[nodiscard]] Prompt write(const Briefing& turn) const;
+  // Leaves out what matters least until the prompt is within the limit.
+  [[nodiscard]] Prompt write(Briefing briefing) const;
 
  private:
+  [[nodiscard]] std::string render_turn(const Briefing& briefing) const;
+
   const Problem& problem_;
   bool emulated_;
+  size_t limit_;
   std::string system_;
   std::string turn_template_;
 };

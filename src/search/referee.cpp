@@ -29,20 +29,14 @@ AttemptId Referee::enter(Proposal proposal) {
   } catch (const Fault&) {
     proposal.candidate.knobs.clear();  // the compile stage reports the malformed knob
   }
-  if (proposal.proposer != "model") return ledger_.add_attempt(run_, proposal);
-  const CallId call = ledger_.add_call({.run = run_.id,
-                                        .model = proposal.model,
-                                        .turn = {.shape = *proposal.shape, .parent = *proposal.parent},
-                                        .prompt = {"\n", proposal.prompt}});
-  proposal.rejection.reset();
-  return *ledger_.add_answer(run_, call, {proposal.reply, proposal.usage}, proposal, run_time());
+  return ledger_.add_attempt(run_, proposal);
 }
 
-Attempt Referee::judge(AttemptId id, const std::optional<Verdict>& rejection) {
+Attempt Referee::judge(AttemptId id) {
   const Attempt attempt = ledger_.attempt(id);
   try {
     // A win over a champion that has been replaced meanwhile has to be won again.
-    while (!ledger_.add_verdict(id, rejection ? *rejection : decide(attempt), run_time())) {
+    while (!attempt.judged && !ledger_.add_verdict(id, decide(attempt), run_time())) {
     }
   } catch (const Interrupted&) {
     ledger_.add_verdict(id, {Outcome::interrupted, "the run was stopped"}, run_time());
@@ -55,8 +49,7 @@ Attempt Referee::judge(AttemptId id, const std::optional<Verdict>& rejection) {
 
 Verdict Referee::decide(const Attempt& attempt) {
   const Proposal& proposal = attempt.proposal;
-  if (proposal.candidate.source.empty())
-    return {Outcome::interrupted, "the run was killed, and the reply holds no code"};
+
   if (const auto twin = ledger_.find_twin(bench_.id, proposal.candidate, proposal.shape, attempt.id)) {
     return {Outcome::duplicate, fmt::format("the same code and knobs as #{}", number(*twin))};
   }
@@ -82,8 +75,21 @@ std::vector<Proposal> Referee::earlier_champions() const {
   return proposals;
 }
 
-void Referee::seed(const std::vector<ShippedKernel>& kernels, int threads, const std::optional<Shape>& only) {
+void Referee::recover() {
   for (const AttemptId id : ledger_.unjudged(run_.id)) judge(id);
+  for (const Attempt& summary : ledger_.history({.run = run_.id, .proposer = "model"})) {
+    if (summary.verdict.outcome != Outcome::interrupted) continue;
+    const Proposal paid = ledger_.attempt(summary.id).proposal;
+    if (paid.candidate.source.empty() || ledger_.find_twin(bench_.id, paid.candidate, paid.shape)) continue;
+    judge(enter(
+        {"seed", fmt::format("#{} again: {}", number(summary.id), paid.idea), summary.id, paid.shape, paid.candidate}));
+  }
+}
+
+void Referee::seed(const std::vector<ShippedKernel>& kernels, int threads, const std::optional<Shape>& only) {
+  for (const AttemptId id : ledger_.unjudged(run_.id)) {
+    if (ledger_.attempt(id).proposal.proposer == "seed") judge(id);
+  }
 
   const auto judge_new = [&](Proposal proposal) {
     if (only && proposal.shape.value_or(*only) != *only) return;

@@ -18,15 +18,19 @@ class Referee {
 
   AttemptId enter(Proposal proposal);
 
-  // Judges an attempt that has been entered, unless `rejection` settles it, and records the verdict.
+  // Judges an attempt that has been entered, unless it has its verdict, and records the verdict.
   // A stop request is recorded as `interrupted` and then thrown on.
-  Attempt judge(AttemptId id, const std::optional<Verdict>& rejection = std::nullopt);
+  Attempt judge(AttemptId id);
 
-  // Judges what a climb starts from, unless this bench has done so already: the attempts that a kill left behind, the
-  // champions of earlier versions, compilers and devices, and then `kernels`. `only` limits that to one shape.
+  // Judges the attempts that a kill left behind, and the replies that were paid for before a stop.
+  void recover();
+
+  // Judges what a climb starts from, unless this bench has done so already: the champions of earlier versions,
+  // compilers and devices, and then `kernels`. `only` limits that to one shape.
   void seed(const std::vector<ShippedKernel>& kernels, int threads, const std::optional<Shape>& only = std::nullopt);
 
   [[nodiscard]] Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] Evaluator& evaluator() const { return evaluator_; }
   [[nodiscard]] const Run& run() const { return run_; }
   [[nodiscard]] const Bench& bench() const { return bench_; }
   [[nodiscard]] Seconds run_time() const { return earlier_time_ + (Clock::now() - start_); }

@@ -3,89 +3,98 @@
 #include <algorithm>
 
 #include "search/reply.h"
-#include "support/error.h"
 
 namespace hone {
 namespace {
 
-constexpr int kRecent = 6;
-constexpr int kMostRepairs = 2;
-constexpr int kMostFailures = 3;
+using End = Completion::End;
 
 // Knob values carry over to an edited file, except where the edit itself changed a default.
 KnobValues inherited_knobs(const Candidate& parent, const std::string& source) {
-  KnobValues kept;
-  const KnobValues before = resolve_knobs({parent.source});
-  for (const auto& [name, initial] : resolve_knobs({source})) {
-    if (before.contains(name) && before.at(name) == initial) kept[name] = parent.knobs.at(name);
+  try {
+    KnobValues knobs = resolve_knobs({source});
+    for (const auto& [name, initial] : parent.knobs.empty() ? KnobValues() : resolve_knobs({parent.source})) {
+      if (knobs.contains(name) && knobs.at(name) == initial) knobs[name] = parent.knobs.at(name);
+    }
+    return resolve_knobs({source, knobs});
+  } catch (const Fault&) {
+    return {};  // the compile stage reports the malformed knob
   }
-  return kept;
 }
 
-void take_reply(Proposal& proposal, const Completion& reply, const Candidate& parent) {
-  using End = Completion::End;
-  proposal.reply = reply.text;
-  proposal.usage = reply.usage;
-  proposal.idea = idea_of(reply.text);
+Proposal proposal_from(const Call& call, const Completion& reply, const Candidate& parent) {
+  Proposal proposal{"model", idea_of(reply.answer.text), call.turn.parent, call.turn.shape};
   try {
     if (reply.end == End::truncated) throw Fault(Outcome::truncated, reply.error);
     if (reply.end == End::refused) throw Fault(Outcome::refused, reply.error);
+    if (reply.end == End::interrupted) throw Fault(Outcome::interrupted, reply.error);
     if (reply.end != End::complete) throw Fault(Outcome::model_error, reply.error);
-    proposal.candidate.source = source_from(reply.text, parent.source);
+    proposal.candidate.source = source_from(reply.answer.text, parent.source);
     proposal.candidate.knobs = inherited_knobs(parent, proposal.candidate.source);
   } catch (const Fault& fault) {
     proposal.rejection = {fault.outcome, fault.what(), fault.log};
   }
+  return proposal;
 }
 
 }  // namespace
 
-Researcher::Researcher(const Ledger& ledger, Bench bench, PromptWriter writer,
-                       std::vector<std::unique_ptr<LanguageModel>> models, int64_t seed)
-    : ledger_(ledger),
-      bench_(std::move(bench)),
-      writer_(std::move(writer)),
-      models_(std::move(models)),
-      random_(static_cast<uint64_t>(seed)) {}
+Researcher::Researcher(Referee& referee, const Problem& problem, const SearchSettings& settings)
+    : referee_(referee),
+      problem_(problem),
+      settings_(settings),
+      writer_(problem, referee.evaluator().device(), referee.bench(), settings.prompt_bytes),
+      climb_(referee.ledger(), referee.bench()),
+      // A resumed run does not repeat the draws that it began with.
+      random_(static_cast<uint64_t>(referee.run().seed) +
+              static_cast<uint64_t>(referee.ledger().spend(referee.run().id).attempts)) {}
 
-Briefing Researcher::next_turn() {
-  const std::vector<Champion> champions = ledger_.champions(bench_);
-  std::vector<double> weights;
-  for (const BenchShape& entry : bench_.shapes)
-    weights.push_back(champion_of(champions, entry.shape) != nullptr ? entry.weight : 0);
-  BenchShape target = bench_.shapes.at(std::discrete_distribution<size_t>(weights.begin(), weights.end())(random_));
-
-  const std::vector<Attempt> last = ledger_.history({.bench = bench_.id, .proposer = "model", .last = 1});
-  const bool broken = calls_ > 0 && !last.empty() && !is_correct(last[0].verdict.outcome);
-  repairs_ = broken && repairs_ < kMostRepairs ? repairs_ + 1 : 0;
-  if (repairs_ > 0) target = *std::ranges::find(bench_.shapes, *last[0].proposal.shape, &BenchShape::shape);
-
-  Briefing turn{target, ledger_.attempt(champion_of(champions, target.shape)->attempt),
-                ledger_.history({.bench = bench_.id, .shape = target.shape, .proposer = "model", .last = kRecent})};
-  if (!turn.recent.empty()) turn.recent.back() = ledger_.attempt(turn.recent.back().id);  // for its log
-  return turn;
+Call Researcher::draft(const std::optional<Shape>& only) {
+  climb_.refresh();
+  Turn turn = choose_turn(climb_, settings_, random_, only);
+  const bool with_history = settings_.strategy == Strategy::beam;
+  Briefing briefing = gather(referee_.ledger(), problem_, climb_, turn, with_history);
+  if (!with_history) briefing.turn.to_beat = {};
+  briefing.counters = counters(briefing.parent, turn.shape);
+  return {.run = referee_.run().id, .turn = std::move(turn), .prompt = writer_.write(std::move(briefing))};
 }
 
-Proposal Researcher::propose() {
-  const Briefing turn = next_turn();
-  const Prompt prompt = writer_.write(turn);
-  LanguageModel& model = *models_.at(calls_++ % models_.size());
-  Proposal proposal{.proposer = "model",
-                    .parent = turn.parent.id,
-                    .shape = turn.target.shape,
-                    .model = model.name(),
-                    .prompt = prompt.system + "\n" + prompt.user};
-  try {
-    const Completion reply = model.complete(prompt);
-    take_reply(proposal, reply, turn.parent.proposal.candidate);
-    failures_in_a_row_ = reply.end == Completion::End::failed ? failures_in_a_row_ + 1 : 0;
-    if (reply.end == Completion::End::rejected || failures_in_a_row_ >= kMostFailures) {
-      fatal_error_ = fmt::format("the model {} failed: {}", model.name(), reply.error);
-    }
-  } catch (const Interrupted&) {
-    proposal.rejection = {Outcome::interrupted, "the run was stopped while the model was answering"};
+size_t Researcher::choose_model(const std::vector<ModelSettings>& models) {
+  const std::vector<double> shares = model_shares(climb_.exchanges(), models);
+  return std::discrete_distribution<size_t>(shares.begin(), shares.end())(random_);
+}
+
+std::string Researcher::counters(const Attempt& attempt, const Shape& shape) {
+  if (const std::optional<std::string> known = referee_.ledger().counters(attempt.id, shape)) return *known;
+  const auto timed = std::ranges::find(attempt.verdict.shapes, shape, &ShapeResult::shape);
+  if (timed == attempt.verdict.shapes.end()) return "";
+  std::vector<StepTime> launches = timed->steps;
+  std::erase_if(launches, [&](const StepTime& step) {
+    return std::ranges::count(attempt.verdict.kernels, step.name, &KernelUsage::name) == 0;
+  });
+  if (launches.empty()) return "";
+  const std::string& slowest = std::ranges::max_element(launches, {}, &StepTime::total)->name;
+  std::string text = referee_.evaluator().counters(attempt.proposal.candidate, shape, slowest);
+  if (!text.empty()) referee_.ledger().add_counters(attempt.id, shape, text);
+  return text;
+}
+
+std::optional<AttemptId> Researcher::receive(const Call& call, const Completion& reply) {
+  Ledger& ledger = referee_.ledger();
+  std::optional<Proposal> proposal;
+  if (call.turn.move != Move::advise) {
+    Candidate parent = ledger.attempt(call.turn.parent).proposal.candidate;
+    parent.source = self_contained(parent.source, problem_);
+    proposal = proposal_from(call, reply, parent);
   }
-  return proposal;
+  return ledger.add_answer(referee_.run(), call.id, reply.answer, proposal, referee_.run_time());
+}
+
+void Researcher::write_off_open_calls() {
+  for (const CallId id : referee_.ledger().unanswered(referee_.run().id)) {
+    const Call call = referee_.ledger().exchange(id).call;
+    receive(call, {End::interrupted, "the run was killed while the model was answering", {"", call.reserved, true}});
+  }
 }
 
 }  // namespace hone

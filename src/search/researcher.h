@@ -1,36 +1,41 @@
 #pragma once
 
-#include <memory>
-#include <random>
+#include <mutex>
 
+#include "model/language_model.h"
 #include "search/prompt.h"
+#include "search/referee.h"
+#include "search/strategy.h"
 
 namespace hone {
 
-// Asks a model to improve the champion of one shape. It stays with a shape while its last attempt there needs repair.
+// The two halves of a model's turn, which the loop shares with `ask` and `tell`. draft() and shares() are for one
+// thread at a time.
 class Researcher {
  public:
-  Researcher(const Ledger& ledger, Bench bench, PromptWriter writer, std::vector<std::unique_ptr<LanguageModel>> models,
-             int64_t seed);
+  Researcher(Referee& referee, const Problem& problem, const SearchSettings& settings);
 
-  // One call at a time. The proposal has a rejection if the reply yields no file.
-  Proposal propose();
+  // The next prompt, not yet recorded, and for no model in particular.
+  Call draft(const std::optional<Shape>& only = std::nullopt);
 
-  // Why asking again is pointless, once it is.
-  [[nodiscard]] const std::string& fatal_error() const { return fatal_error_; }
+  // Which of these should answer the last draft.
+  size_t choose_model(const std::vector<ModelSettings>& models);
+
+  // Records a reply, and returns the attempt that it makes: judged if the reply yields no file. Advice makes none.
+  std::optional<AttemptId> receive(const Call& call, const Completion& reply);
+
+  // Charges the calls that a killed run left open all that they had reserved.
+  void write_off_open_calls();
 
  private:
-  Briefing next_turn();
+  std::string counters(const Attempt& attempt, const Shape& shape);
 
-  const Ledger& ledger_;
-  Bench bench_;
+  Referee& referee_;
+  const Problem& problem_;
+  SearchSettings settings_;
   PromptWriter writer_;
-  std::vector<std::unique_ptr<LanguageModel>> models_;
-  std::mt19937_64 random_;
-  size_t calls_ = 0;
-  int repairs_ = 0;
-  int failures_in_a_row_ = 0;
-  std::string fatal_error_;
+  Climb climb_;
+  Random random_;
 };
 
 }  // namespace hone

@@ -52,6 +52,15 @@ std::optional<Proposal> Tuner::propose(const Shape& shape) {
   return std::nullopt;
 }
 
+std::optional<Proposal> Tuner::propose(Champion base) {
+  for (const Champion& other : ledger_.contenders(bench_.id, base.shape, 2 * kContenders)) {
+    if (other.candidate.source == base.candidate.source) base = other;
+  }
+  std::optional<Proposal> proposal;
+  for (size_t changes = 1; !proposal && changes <= kMostChanges; ++changes) proposal = vary(base, changes);
+  return proposal;
+}
+
 std::optional<Proposal> Tuner::vary(const Champion& base, size_t changes) {
   const KnobValues current = resolve_knobs(base.candidate);
   std::vector<std::pair<std::string, int64_t>> moves;

@@ -18,6 +18,8 @@ class Tuner {
   std::optional<Proposal> propose();
 
   std::optional<Proposal> propose(const Shape& shape);
+  // Near the fastest values so far for one kernel.
+  std::optional<Proposal> propose(Champion base);
 
  private:
   std::optional<Proposal> vary(const Champion& base, size_t changes);

@@ -77,6 +77,16 @@ int reap(pid_t pid) {
 
 }  // namespace
 
+Environment whole_environment() {
+  Environment all;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string line = *entry;
+    if (const size_t equals = line.find('='); equals != std::string::npos)
+      all[line.substr(0, equals)] = line.substr(equals + 1);
+  }
+  return all;
+}
+
 Environment scrubbed_environment() {
   Environment environment{{"LC_ALL", "C"}};
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {

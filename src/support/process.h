@@ -14,6 +14,7 @@ using Environment = std::map<std::string, std::string>;
 
 // The few variables that compilers and the driver need. Keys and everything else stay behind.
 Environment scrubbed_environment();
+Environment whole_environment();
 
 // The command line that runs this executable in one of its internal roles.
 std::vector<std::string> internal_command(const std::string& role);

@@ -55,7 +55,7 @@ std::string look_for_models(const Settings& settings) {
   if (settings.models.empty())
     throw Error("none, so the tuner alone proposes. Fill in `models` in config.yaml to add one");
   std::vector<std::string> names;
-  for (const ModelSettings& model : settings.models) names.push_back(connect_model(model)->name());
+  for (const ModelSettings& model : settings.models) names.push_back(connect_model(model)->settings().model);
   return join(names, ", ") + " (not called)";
 }
 

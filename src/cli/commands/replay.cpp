@@ -27,7 +27,8 @@ class ReplayCommand : public Command {
     flags.option("id", id_, "One attempt instead of the champions");
     flags.repeated("--input", inputs_, "An .npy file; repeat it for each input of the problem");
     flags.option("--output", output_, "The folder that gets an .npy file for each output");
-    flags.repeated("--against", rivals_, "Time the export beside a leaderboard file, or a function such as torch.geqrf");
+    flags.repeated("--against", rivals_,
+                   "Time the export beside a leaderboard file, or a function such as torch.geqrf");
   }
 
   int run(Context& context) override {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/profile_view.h"
+#include "cli/session.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
 #include "search/referee.h"
@@ -102,14 +103,9 @@ class TryCommand : public Command {
   }
 
   int compete(Context& context, const Proposal& proposal) const {
-    std::vector<ShippedKernel> kernels = context.starting_kernels();
-    Ledger ledger(context.runs(), Ledger::Access::write);
-    const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
-    const Bench bench = ledger.add_bench(evaluator->bench());
-    const Run run = ledger.add_run({.bench = bench.id, .command = "try", .driver = evaluator->device().driver});
-    Referee referee(ledger, *evaluator, run, [](const Attempt& attempt) {
-      if (attempt.proposal.proposer == "seed") say(attempt_line(attempt));
-    });
+    Session session(context);
+    auto& [kernels, ledger, evaluator, missing_gpu, bench] = session;
+    Referee referee = session.begin("try", context.settings());
 
     // The candidate needs champions to race against, but should not turn out a duplicate of one that was just added.
     const std::string own = fingerprint(proposal.candidate);

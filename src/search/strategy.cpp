@@ -1,0 +1,193 @@
+#include "search/strategy.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+#include <set>
+#include <utility>
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr int kFreshTurns = 2;      // after a win, they stay with the winner
+constexpr double kNearMiss = 1.05;  // of the time to beat
+constexpr double kLeastShare = 0.1;
+
+bool yielded_file(Outcome outcome) {
+  return outcome == Outcome::compile_error || outcome == Outcome::wrong || outcome == Outcome::crashed ||
+         outcome == Outcome::timeout || outcome == Outcome::bad_plan;
+}
+
+// Turns since the last win, or since the last advice if `advice_counts`.
+int stale_turns(const std::vector<Exchange>& exchanges, bool advice_counts) {
+  const auto newest_first = std::views::reverse(exchanges);
+  const auto last = std::ranges::find_if(newest_first, [&](const Exchange& exchange) {
+    return exchange.outcome == Outcome::promoted || (advice_counts && exchange.call.turn.move == Move::advise);
+  });
+  return static_cast<int>(last - newest_first.begin());
+}
+
+class Strategist {
+ public:
+  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only)
+      : climb_(climb), settings_(settings), random_(random) {
+    for (const BenchShape& entry : climb.bench().shapes) {
+      if (only.value_or(entry.shape) == entry.shape && climb.champion(entry.shape)) shapes_.push_back(entry);
+    }
+    if (shapes_.empty())
+      throw Error("no starting kernel passed, so there is nothing to climb from; `hone history` says why");
+  }
+
+  Turn choose() {
+    if (settings_.strategy == Strategy::best_of_n) return sample_again();
+    if (const std::optional<Turn> turn = repair()) return *turn;
+    if (const std::optional<Turn> turn = nurse_rewrite()) return *turn;
+    return explore(choose_shape());
+  }
+
+ private:
+  [[nodiscard]] Turn turn(Move move, const Shape& shape, AttemptId parent, std::optional<AttemptId> other = {}) const {
+    return {move, shape, parent, other, 0, climb_.champion(shape).value().time};
+  }
+
+  [[nodiscard]] bool in_scope(const Shape& shape) const {
+    return std::ranges::count(shapes_, shape, &BenchShape::shape) > 0;
+  }
+
+  size_t draw(const std::vector<double>& weights) {
+    return std::discrete_distribution<size_t>(weights.begin(), weights.end())(random_);
+  }
+
+  Turn sample_again() {
+    std::vector<double> weights;
+    for (const BenchShape& entry : shapes_) weights.push_back(entry.weight);
+    const Shape& shape = shapes_.at(draw(weights)).shape;
+    return turn(Move::refine, shape, climb_.start(shape).value().attempt);
+  }
+
+  [[nodiscard]] std::optional<Turn> repair() const {
+    std::set<AttemptId> taken;
+    for (const Exchange& exchange : std::views::reverse(climb_.exchanges())) {
+      const Turn& before = exchange.call.turn;
+      if (before.move == Move::repair && before.other) taken.insert(*before.other);
+      if (!exchange.attempt || !exchange.outcome || taken.contains(*exchange.attempt)) continue;
+      const bool has_file = yielded_file(*exchange.outcome);
+      if ((!has_file && exchange.outcome != Outcome::bad_edit) || before.repairs >= settings_.repairs) continue;
+      if (!in_scope(before.shape)) continue;
+      Turn next = turn(Move::repair, before.shape, has_file ? *exchange.attempt : before.parent, exchange.attempt);
+      next.repairs = before.repairs + 1;
+      return next;
+    }
+    return std::nullopt;
+  }
+
+  // A rewrite is slower before it is faster, so it is refined a few times whatever its rank.
+  [[nodiscard]] std::optional<Turn> nurse_rewrite() const {
+    for (const Exchange& rewrite : climb_.exchanges()) {
+      const Shape& shape = rewrite.call.turn.shape;
+      if (rewrite.call.turn.move != Move::rewrite || !rewrite.attempt || !in_scope(shape)) continue;
+      const std::vector<Measurement> families = climb_.families(shape);
+      const auto best = std::ranges::find(families, rewrite.family, &Measurement::family);
+      if (best == families.end() || best == families.begin()) continue;
+      int turns = 0;
+      bool busy = false;
+      for (const Exchange& later : climb_.exchanges()) {
+        if (later.family != rewrite.family || later.call.turn.shape != shape) continue;
+        turns += later.call.turn.move == Move::refine ? 1 : 0;
+        busy = busy || (!later.outcome && later.call.turn.move == Move::refine);
+      }
+      if (turns < settings_.grace && !busy) return turn(Move::refine, shape, best->attempt);
+    }
+    return std::nullopt;
+  }
+
+  // The score is a geometric mean, so a shape can give its weight times the logarithm of its distance from the floor.
+  Shape choose_shape() {
+    std::vector<double> weights;
+    for (const BenchShape& entry : shapes_) {
+      const Micros time = climb_.champion(entry.shape).value().time;
+      const double room = entry.floor.count() > 0 ? std::log(std::max(time / entry.floor, 1.05)) : 1;
+      const double stale = stale_turns(climb_.exchanges_at(entry.shape), false);
+      weights.push_back(entry.weight * room / (1 + stale / settings_.plateau));
+    }
+    return shapes_.at(draw(weights)).shape;
+  }
+
+  Turn explore(const Shape& shape) {
+    const std::vector<Exchange> tried = climb_.exchanges_at(shape);
+    std::vector<Measurement> beam = climb_.families(shape);
+    beam.resize(std::min(beam.size(), static_cast<size_t>(settings_.beam)));
+    const AttemptId best = beam.front().attempt;
+    if (stale_turns(tried, true) >= settings_.plateau) return turn(Move::advise, shape, best);
+    if (stale_turns(tried, false) < kFreshTurns) return turn(Move::refine, shape, best);
+
+    // Ideas that gained nothing alone may gain together.
+    std::vector<AttemptId> partners;
+    for (const Measurement& member : beam | std::views::drop(1)) partners.push_back(member.attempt);
+    const size_t rivals = partners.size();
+    for (const Exchange& exchange : std::views::reverse(tried) | std::views::take(2 * settings_.plateau)) {
+      const bool near = exchange.time && *exchange.time < kNearMiss * exchange.call.turn.to_beat;
+      if (near && exchange.outcome == Outcome::not_faster && exchange.attempt != best)
+        partners.push_back(exchange.attempt.value());
+    }
+    const auto any_of_first = [&](size_t count) { return partners.at(draw(std::vector<double>(count, 1))); };
+
+    const bool advised = tried.back().call.turn.move == Move::advise;
+    const bool narrow = std::cmp_less(beam.size(), settings_.beam);
+    switch (
+        draw({40, rivals > 0 ? 15.0 : 0, partners.empty() ? 0 : 15.0, (narrow ? 20.0 : 10) + (advised ? 60 : 0), 6})) {
+      case 0:
+        return turn(Move::refine, shape, best);
+      case 1:
+        return turn(Move::refine, shape, any_of_first(rivals));
+      case 2:
+        return turn(Move::combine, shape, best, any_of_first(partners.size()));
+      case 3:
+        return turn(Move::rewrite, shape, best);
+      default:
+        return turn(Move::simplify, shape, best);
+    }
+  }
+
+  const Climb& climb_;
+  const SearchSettings& settings_;
+  Random& random_;
+  std::vector<BenchShape> shapes_;
+};
+
+}  // namespace
+
+Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only) {
+  return Strategist(climb, settings, random, only).choose();
+}
+
+std::vector<double> model_shares(const std::vector<Exchange>& exchanges, const std::vector<ModelSettings>& models) {
+  constexpr double kMostGain = 0.2;     // of one call, so that an early leap does not settle the matter
+  constexpr double kPriorGain = 0.02;   // what a model is trusted with before it has won
+  constexpr double kLeastCost = 0.002;  // dollars: even a free call takes a turn on the GPU
+  std::vector<double> rates;
+  for (const ModelSettings& model : models) {
+    double gain = kPriorGain;
+    double cost = 0;
+    for (const Exchange& exchange : exchanges) {
+      if (exchange.call.model != model.model || exchange.call.effort != model.effort) continue;
+      gain += std::min(gain_of(exchange), kMostGain);
+      cost += std::max(exchange.answer.usage.usd, kLeastCost);
+    }
+    if (cost == 0) {
+      std::vector<double> only(models.size());
+      only[rates.size()] = 1;
+      return only;
+    }
+    rates.push_back(gain / cost);
+  }
+  const double total = std::accumulate(rates.begin(), rates.end(), 0.0);
+  const double even = 1.0 / static_cast<double>(models.size());
+  for (double& rate : rates) rate = kLeastShare * even + (1 - kLeastShare) * rate / total;
+  return rates;
+}
+
+}  // namespace hone
