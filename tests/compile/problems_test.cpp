@@ -1,11 +1,11 @@
 #include "compile/compiler.h"
 #include "config/problem_folder.h"
+#include "evaluate/cards.h"
 #include "evaluate/suite.h"
 #include "evaluate/workbench.h"
 #include "support/paths.h"
 #include "tests/fixture/court.h"
 #include "tests/fixture/workspace.h"
-#include "evaluate/cards.h"
 
 namespace hone::test {
 namespace {
@@ -18,8 +18,8 @@ TEST(Problems, GeneratorsAndCheckersCompileForAGpu) {
     SCOPED_TRACE(folder.path());
     const Problem problem = load_problem(folder);
     const hone::Setup setup{.emulated = true, .rules = {problem.contract, problem.contract.accuracies.front()}};
-    const Program emulated =
-        Workbench(problem, setup, shared_cache(), this_machine(true)).problem_program(Suite(problem, false).everything());
+    const Program emulated = Workbench(problem, setup, shared_cache(), this_machine(true))
+                                 .problem_program(Suite(problem, false).everything());
     std::vector<std::string> names;
     for (const CompiledKernel& kernel : emulated.kernels) names.push_back(kernel.usage.name);
 

@@ -62,7 +62,9 @@ class Cluster:
         host = socket.gethostname().split(".")[0]
         user = pwd.getpwuid(os.getuid()).pw_name
         (folder / "slurm.conf").write_text(CONFIG.format(host=host, ports=free_ports(), user=user, folder=folder))
-        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))}
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))
+        }
         self.environment["SLURM_CONF"] = str(folder / "slurm.conf")
         with (folder / "log").open("w") as log:
             self.daemons = [
