@@ -85,6 +85,7 @@ std::optional<Bench> Context::latest_bench(const Ledger& ledger, std::optional<b
 }
 
 std::vector<ShippedKernel> Context::starting_kernels() {
+  accuracy();  // refuses an unknown tier
   std::vector<ShippedKernel> kernels;
   for (const std::string& file : settings_.start) {
     const fs::path shipped = find_problem(settings_.problem) / file;

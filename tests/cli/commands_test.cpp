@@ -108,7 +108,7 @@ TEST_F(Commands, ChampionIsMeasuredAgainWhenTheProblemChanges) {
 
 TEST_F(Commands, DoctorSaysWhatIsMissingAndHowToGetIt) {
   space_.environment["CUDA_VISIBLE_DEVICES"] = "";
-  EXPECT_THAT(space_.hone({"doctor"}).out, AllOf(HasSubstr("NVRTC"), HasSubstr("GPU"), HasSubstr("config.yaml")));
+  EXPECT_THAT(space_.hone({"doctor"}).out, AllOf(HasSubstr("nvrtc"), HasSubstr("GPU"), HasSubstr("config.yaml")));
 }
 
 }  // namespace

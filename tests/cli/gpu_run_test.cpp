@@ -35,7 +35,7 @@ TEST(GpuRun, ClimbsQrFromScriptedRepliesToChampionsThatReplayConfirms) {
   EXPECT_THAT(outcomes["tuner"], testing::Contains("promoted"));
 
   const json best = space.hone({"best", "--json"}).json()["champions"];
-  const json again = space.hone({"replay", "--json"}).json()["champions"];
+  const json again = space.hone({"replay", "--json"}).json()["replays"];
   ASSERT_EQ(again.size(), 7);
   for (size_t i = 0; i < best.size(); ++i)
     EXPECT_NEAR(again[i]["us"].get<double>() / best[i]["us"].get<double>(), 1, 0.03) << best[i];

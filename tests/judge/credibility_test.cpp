@@ -17,12 +17,8 @@ TEST(Credibility, TimeBelowHalfTheFloorIsAFault) {
 }
 
 TEST(Counters, MetricsAreNamedInWordsAndTheRestIsDropped) {
-  EXPECT_EQ(describe_counters(
-      "==PROF== Connected\n"
-      R"("0","k(float *, int)",
-      "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "",
-      "1,024") "),
-               "- shared-memory wavefronts: 1,024\n");
+  const std::string row = R"("0","k","l1tex__data_pipe_lsu_wavefronts_mem_shared.sum","","1,024")";
+  EXPECT_EQ(describe_counters("==PROF== Connected\n" + row), "- shared-memory wavefronts: 1,024\n");
   EXPECT_EQ(describe_counters("==ERROR== ERR_NVGPUCTRPERM"), "");
 }
 

@@ -54,7 +54,8 @@ TEST_P(Pitfall, WritingOutOfBoundsIsACrash) {
   Court court(GetParam());
   const std::array places{"past the end of b", "before the start of b", "past the end of scratch buffer 1"};
   for (int where = 0; where < 3; ++where) {
-    EXPECT_TRUE(ended(court.judge(candidate("strays", {{"kWhere", where}})), Outcome::crashed, places.at(where)));
+    EXPECT_TRUE(ended(court.judge(candidate("strays", {{"kWhere", where}})), Outcome::crashed,
+                      emulated() ? "a write out of bounds at candidate.cu:" : places.at(where)));
   }
 }
 

@@ -126,7 +126,7 @@ TEST_P(Qr, ZerosNanAndTheInputAllFail) {
   EXPECT_GT(gate_use(court, {a_, Floats(kSize)}), 1);
   right_.tau.back() = 0;
   right_.h[a_.size() - 2] = NAN;  // where it hardly takes part in Q
-  EXPECT_GT(gate_use(court, right_), 1);
+  EXPECT_THAT([&] { gate_use(court, right_); }, testing::ThrowsMessage<Fault>(testing::HasSubstr("NaN")));
 }
 
 TEST_P(Qr, StrictTierRefusesWhatOnlyTheBoardAllows) {

@@ -42,7 +42,8 @@ TEST_P(Shipped, ChampionsPassOnTheEmulatorUnlessItCannotRunThem) {
 TEST_P(Shipped, ExportOfEachTierCompilesForEveryBoardCard) {
   Workspace space;
   space.share_cache();
-  for (const std::string& tier : Court("emulator", GetParam()).problem().contract.accuracies) {
+  const Court court("emulator", GetParam());
+  for (const std::string& tier : court.problem().contract.accuracies) {
     EXPECT_TRUE(exited(space.hone({"export", "--check", "--problem", GetParam(), "--accuracy", tier}), 0, "L4"));
     EXPECT_THAT(space.read("submission.py"), testing::Not(testing::ContainsRegex("torch\\.(geqrf|linalg)|cusolver")));
   }

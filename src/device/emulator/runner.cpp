@@ -20,6 +20,7 @@
 #include "device/emulator/scheduler.h"
 #include "support/error.h"
 #include "support/library.h"
+#include "support/paths.h"
 #include "support/process.h"
 #include "support/sandbox.h"
 
@@ -51,7 +52,8 @@ class Runner {
   Message load(const Message& request) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     cap_resources(std::stoull(request.at(1)));
-    enter_sandbox({});  // before loading, which runs the candidate's constructors
+    // Before loading, which runs the candidate's constructors. The sanitizer names no line unless it can read hone too.
+    enter_sandbox({.readable = {own_executable()}});
     for (size_t i = 2; i < request.size(); ++i) {
       const int file = memfd_create("candidate", 0);  // stays open for the sanitizer, which reads line numbers from it
       if (write(file, request[i].data(), request[i].size()) != std::ssize(request[i])) {
