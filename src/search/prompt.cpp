@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <kainjow/mustache.hpp>
 #include <ranges>
+#include <regex>
 
 #include "support/error.h"
 #include "support/paths.h"
@@ -25,7 +26,8 @@ std::string read_template(const std::string& name) {
   std::string text = read_text(path);
   const mustache parsed(text);
   if (!parsed.is_valid()) throw UsageError("{}: {}", path.string(), parsed.error_message());
-  return text;
+  // The library keeps the line break after a section's tag that stands alone, which the standard drops.
+  return std::regex_replace(text, std::regex(R"(^(\{\{[#^/]\w+\}\})\n)", std::regex::multiline), "$1");
 }
 
 // Mustache takes an empty string for true, so each text and list gets a has_NAME beside it.

@@ -127,20 +127,24 @@ struct Columns {
   }
 };
 
-// gram(row, column) and top(row, column) give P'P and B. The block meets at a barrier at the end.
+// gram(i) and top(i) give row i of P'P and of B, in this lane's column. The block meets at a barrier at the end.
 template <int kThreads, typename Gram, typename Top>
 __forceinline__ void factor_squares(Factors& f, Gram gram, Top top) {
   constexpr int kMembers = kThreads / 64, kSteps = kWidth / kPivots;
   const bool of_r = warp() < kMembers;
   Columns<4 / kMembers> own;
   own.first_column = warp() % kMembers * (kWidth / kMembers);
-  if (of_r) {
-    own.each([&](double& x, int row, int column) { x = gram(row, column); });
-  } else {
-    own.each([&](double& x, int row, int column) { x = top(row, column); });
-  }
-
   Square& rows = of_r ? f.r : f.u;
+#pragma unroll
+  for (int i = 0; i < kWidth / kMembers; ++i) {  // whole rows at a time, since they may come from other blocks
+    const int row = i * kMembers + warp() % kMembers;
+    own.sums[i / 8][i / 4 % 2][i % 4] = of_r ? gram(row) : top(row);
+  }
+#pragma unroll
+  for (int i = 0; i < kWidth / kMembers; ++i) rows[i * kMembers + warp() % kMembers][lane()] = own.sums[i / 8][i / 4 % 2][i % 4];
+  __syncthreads();
+  own.each([&](double& x, int row, int column) { x = rows[row][column]; });
+
 #pragma unroll 1
   for (int round = 0; round <= kSteps; ++round) {
     const int step = of_r ? round : round - 1;

@@ -161,17 +161,15 @@ template <typename Team>
 __forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::kWarps>& memory, GramOffer& offer,
                                     float growth_limit) {
   offer_gram(panel, memory, offer);
-  const auto gram = [&](int row, int column) {
-    double total = Team::in_block(offer, 0).gram[row][column];
+  const auto gram = [&](int row) {
+    double total = Team::in_block(offer, 0).gram[row][lane()];
 #pragma unroll
-    for (int rank = 1; rank < Team::kBlocks; ++rank) total += Team::in_block(offer, rank).gram[row][column];
+    for (int rank = 1; rank < Team::kBlocks; ++rank) total += Team::in_block(offer, rank).gram[row][lane()];
     return total;
   };
-  const double squared_norm = gram(lane(), lane());
+  const double squared_norm = gram(lane());
   Factors& f = memory.factors;
-  factor_squares<Team::kThreads>(f, gram, [&](int row, int column) {
-    return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][column];
-  });
+  factor_squares<Team::kThreads>(f, gram, [&](int row) { return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][lane()]; });
 
   const Triangle u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
                            [&](int j) { return f.u_inverse[j]; });
