@@ -49,8 +49,9 @@ __global__ void clear(int64_t* words, int count) {
   if (grid_thread() < count) words[grid_thread()] = 0;
 }
 
-__global__ __launch_bounds__(kThreads) void scan_tiles(const float* x, float* out, int* counter, volatile int64_t* posts,
-                                                       volatile int64_t* groups, int64_t size, int tiles) {
+__global__ __launch_bounds__(kThreads) void scan_tiles(const float* x, float* out, int* counter,
+                                                       volatile int64_t* posts, volatile int64_t* groups, int64_t size,
+                                                       int tiles) {
   __shared__ int ticket;
   __shared__ float warp_sums[kWarps];
   __shared__ double parts_before[kWarps];
@@ -84,7 +85,8 @@ __global__ __launch_bounds__(kThreads) void scan_tiles(const float* x, float* ou
   }
   if (tile < 0) return;
 
-  const double part = warp_reduce(gather(groups, tile / kGroup) + gather(posts + tile / kGroup * kGroup, tile % kGroup));
+  const double part =
+      warp_reduce(gather(groups, tile / kGroup) + gather(posts + tile / kGroup * kGroup, tile % kGroup));
   if (lane == 0) warp_sums[warp] = own, parts_before[warp] = part;
   __syncthreads();
 
@@ -114,6 +116,6 @@ HONE_PLAN(Plan& plan, const Scan& io) {
   const int count = 16 + tiles + ceil_div(tiles, kGroup);  // the counter has a cache line to itself
   const auto words = plan.scratch<int64_t>(count);
   plan.launch(kernel("clear"), {.grid = ceil_div(count, 256), .block = 256}, words, count);
-  plan.launch(kernel("scan_tiles"), {.grid = tiles + kLag, .block = kThreads, .shared = shared, .dependent = true}, io.x,
-              io.out, words.as<int>(), words + 16, words + 16 + tiles, io.size, tiles);
+  plan.launch(kernel("scan_tiles"), {.grid = tiles + kLag, .block = kThreads, .shared = shared, .dependent = true},
+              io.x, io.out, words.as<int>(), words + 16, words + 16 + tiles, io.size, tiles);
 }

@@ -4,6 +4,7 @@
 
 #include "config/problem_folder.h"
 #include "config/settings_file.h"
+#include "leaderboard/export.h"
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -68,6 +69,8 @@ void Context::adopt(const Bench& bench) {
 }
 
 std::unique_ptr<LocalEvaluator> Context::open_evaluator() {
+  if (settings_.evaluator == "popcorn")
+    settings_.leaderboard.gpu = destination_of(problem(), settings_.leaderboard).gpu;
   accuracy();
   return open_local_evaluator(problem(), settings_, runs() / "cache");
 }

@@ -4,6 +4,7 @@
 
 #include "cli/terminal.h"
 #include "cli/text_view.h"
+#include "leaderboard/board_evaluator.h"
 #include "support/error.h"
 #include "support/sandbox.h"
 
@@ -13,7 +14,14 @@ Session::Session(Context& context)
     : kernels(context.starting_kernels()), ledger(context.runs(), Ledger::Access::write) {
   std::unique_ptr<LocalEvaluator> local = context.open_evaluator();
   missing_gpu = local->missing_gpu();
-  evaluator = std::move(local);
+  if (context.settings().evaluator == "popcorn") {
+    evaluator = open_board_evaluator(std::move(local), ledger, context.problem(), context.settings(), context.runs());
+    // The board's calls are too few to spend on kernels that the shipped champions have beaten.
+    const auto is_general = [](const ShippedKernel& kernel) { return kernel.shape.dims.empty(); };
+    if (!std::ranges::all_of(kernels, is_general)) std::erase_if(kernels, is_general);
+  } else {
+    evaluator = std::move(local);
+  }
   bench = ledger.add_bench(evaluator->bench());
 }
 

@@ -80,7 +80,8 @@ Settings load_settings(const std::optional<fs::path>& file, const std::vector<st
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();
-  if (const Yaml value = yaml["evaluator"]) settings.evaluator = value.choice({"auto", "gpu", "emulator", "slurm"});
+  if (const Yaml value = yaml["evaluator"])
+    settings.evaluator = value.choice({"auto", "gpu", "emulator", "slurm", "popcorn"});
   if (const Yaml value = yaml["accuracy"]) settings.accuracy = value.text();
   if (const Yaml value = yaml["seed"]) settings.seed = value.integer(0);
   if (const Yaml value = yaml["jobs"]) settings.jobs = static_cast<int>(value.integer(1, 256));

@@ -96,6 +96,38 @@ Json attempt_json(const Attempt& attempt, const Ledger& ledger) {
   return out;
 }
 
+Json submission_json(const Submission& submission) {
+  const auto us = [](const std::optional<Micros>& time) { return time ? Json(time->count()) : Json(); };
+  const BoardReport& report = submission.report;
+  Json cases = Json::array();
+  for (const BoardCase& row : report.cases) {
+    cases.push_back({{"spec", row.spec},
+                     {"shape", row.shape ? Json(to_string(*row.shape)) : Json()},
+                     {"us", us(row.mean)},
+                     {"error_us", row.error.count()},
+                     {"best_us", row.best.count()},
+                     {"worst_us", row.worst.count()},
+                     {"runs", row.runs},
+                     {"local_us", us(row.local)},
+                     {"failure", row.failure}});
+  }
+  return {{"id", number(submission.id)},
+          {"submission_id", report.remote_id ? Json(*report.remote_id) : Json()},
+          {"created_at", submission.created_at},
+          {"board", submission.board},
+          {"gpu", submission.gpu},
+          {"mode", submission.mode},
+          {"purpose", submission.purpose},
+          {"file", submission.file_name},
+          {"state", to_string(report.state)},
+          {"detail", report.detail},
+          {"score_us", us(report.score)},
+          {"local_score_us", us(submission.local_score)},
+          {"retry_after_seconds", report.retry_after.count()},
+          {"cases", cases},
+          {"log", report.log}};
+}
+
 Json champions_json(const Bench& bench, const std::vector<Champion>& champions) {
   Json out = bench_json(bench);
   out["score_us"] = json_or_null(score(bench, champions), [](Micros time) { return time.count(); });

@@ -16,6 +16,7 @@ Json case_json(const CaseResult& result);
 Json bench_json(const Bench& bench);
 Json champions_json(const Bench& bench, const std::vector<Champion>& champions);
 Json usage_json(const Usage& usage);
+Json submission_json(const Submission& submission);
 
 template <typename T, typename Convert>
 Json json_or_null(const std::optional<T>& value, const Convert& convert) {

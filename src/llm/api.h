@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "model/language_model.h"
+#include "support/json_fields.h"
 
 namespace hone::llm {
 
@@ -42,12 +41,6 @@ struct Api {
 };
 
 extern const Api kAnthropic, kGemini, kOpenAiChat, kOpenAiResponses;
-
-// Any field may be missing, null or of another type.
-const json& field(const json& object, std::initializer_list<const char*> path);
-const json& items(const json& value);
-std::string text_of(const json& value);
-int64_t count_of(const json& value);
 
 // `base` followed by what it still lacks of `version` and `path`.
 std::string endpoint(const std::string& base, std::string_view version, std::string_view path);

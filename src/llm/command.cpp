@@ -2,21 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <thread>
 #include "llm/secrets.h"
-#include "support/process.h"
+#include "support/errand.h"
 #include "support/text.h"
 
 namespace hone::llm {
 namespace {
 
 using End = Completion::End;
-
-// Descriptor 3 closes when hone dies, however it does, and that ends the program too.
-constexpr const char* kWrapper = R"(folder=$1; shift
-{ read -r _ <&3; kill -s KILL 0; } &
-"$@" <"$folder/prompt" >"$folder/reply" 3>&-
-echo $? >"$folder/ending" && mv "$folder/ending" "$folder/status")";
 
 class CommandModel : public LanguageModel {
  public:
@@ -25,49 +18,41 @@ class CommandModel : public LanguageModel {
   [[nodiscard]] const ModelSettings& settings() const override { return settings_; }
 
   Completion complete(const Prompt& prompt, int64_t max_tokens, const Watcher& watcher) override {
-    const TempDir folder;
     const std::string input = prompt.system + "\n" + prompt.user;
-    write_file(folder.path() / "prompt", input);
+    Environment environment = whole_environment();
+    environment["HONE_MAX_TOKENS"] = std::to_string(max_tokens);
+    environment["HONE_EFFORT"] = settings_.effort;
     watcher("thinking");
-    Completion reply = run(folder.path(), max_tokens);
-    reply.error = without_secrets(reply.error, "");
-    if (reply.end == End::complete) {
-      reply.answer.text = without_secrets(normalize_text(read_bytes(folder.path() / "reply", kReplyLimit)), "");
-    }
+    const Errand errand(settings_.command, input, environment);
+    Completion reply = await(errand);
+
+    const std::string key = settings_.key_env.empty() ? "" : environment[settings_.key_env];
+    reply.error = without_secrets(reply.error, key);
+    reply.answer.text = without_secrets(errand.out(kReplyLimit), key);
     Usage& usage = reply.answer.usage;
-    const int64_t output = reply.end == End::truncated ? max_tokens : estimate_tokens(reply.answer.text.size());
-    usage = {.input = estimate_tokens(input.size()), .output = std::min(output, max_tokens)};
+    usage = {.input = estimate_tokens(input.size()),
+             .output = std::min(estimate_tokens(errand.out_size()), max_tokens)};
     usage.usd = cost_of(usage, 0, settings_.price);
     reply.answer.estimated = true;
     return reply;
   }
 
  private:
-  [[nodiscard]] Completion run(const fs::path& folder, int64_t max_tokens) const {
-    std::vector<std::string> command{"/bin/sh", "-c", kWrapper, "sh", folder};
-    command.insert(command.end(), settings_.command.begin(), settings_.command.end());
-    Environment environment = whole_environment();
-    environment["HONE_MAX_TOKENS"] = std::to_string(max_tokens);
-    environment["HONE_EFFORT"] = settings_.effort;
-    const Child child(command, environment);
-
-    const Clock::time_point start = Clock::now();
-    for (bool ended = false; !ended; std::this_thread::sleep_for(Seconds(0.02))) {
-      ended = fs::exists(folder / "status");
-      std::error_code missing;
-      if (fs::file_size(folder / "reply", missing) > kReplyLimit && !missing) {
+  [[nodiscard]] Completion await(const Errand& errand) const {
+    for (const Clock::time_point start = Clock::now(); Clock::now() - start < settings_.patience;) {
+      const std::optional<int> status = errand.status();
+      if (errand.out_size() > kReplyLimit) {
         return {End::truncated, fmt::format("the reply is over the limit of {} MiB", kReplyLimit >> 20)};
       }
-      if (!ended && stop_requested()) return {End::interrupted, "the run ended while the command was answering"};
-      if (!ended && Clock::now() - start > settings_.patience) {
-        return {End::failed, fmt::format("no end after {:g} s (patience_seconds)", settings_.patience.count())};
+      if (status == 0) return {};
+      if (status) {
+        const bool cannot_start = status == 126 || status == 127;
+        return {cannot_start ? End::rejected : End::failed,
+                fmt::format("exit status {}: {}", *status, trim(errand.err(2000)))};
       }
+      if (stop_requested()) return {End::interrupted, "the run ended while the command was answering"};
     }
-    const std::string status(trim(read_text(folder / "status")));
-    if (status == "0") return {};
-    const bool cannot_start = status == "126" || status == "127";
-    return {cannot_start ? End::rejected : End::failed,
-            fmt::format("exit status {}: {}", status, clip(trim(normalize_text(child.output())), 2000))};
+    return {End::failed, fmt::format("no end after {:g} s (patience_seconds)", settings_.patience.count())};
   }
 
   ModelSettings settings_;

@@ -13,19 +13,12 @@ namespace {
 using End = Completion::End;
 
 constexpr size_t kMessageLimit = 2000;
-constexpr int kDeepest = 64;
 
 // Errors that no wait cures, though some come as a 429 or in mid-stream.
 constexpr std::array<std::string_view, 11> kFinalCodes{
     "insufficient_quota", "spend_limit",          "credit_balance",   "usage_limit",     "billing_error",   "PerDay",
     "invalid_request",    "authentication_error", "permission_error", "not_found_error", "INVALID_ARGUMENT"};
 constexpr std::array<std::string_view, 3> kPolicyCodes{"invalid_prompt", "bio_policy", "policy_violation"};
-
-// Copying a value recurses, so deep nesting is dropped.
-json parse(std::string_view text) {
-  const auto shallow = [](int depth, json::parse_event_t, json&) { return depth < kDeepest; };
-  return json::parse(text, shallow, false);
-}
 
 // Every field but the message, whose wording is not stable.
 std::string codes_of(json error) {
@@ -55,7 +48,8 @@ bool is_passing(int status, const HttpResponse& response) {
 }  // namespace
 
 bool Reader::feed(std::string_view bytes) {
-  for (const std::string& data : events_.feed(bytes)) take(trim(data) == "[DONE]" ? json("[DONE]") : parse(data));
+  for (const std::string& data : events_.feed(bytes))
+    take(trim(data) == "[DONE]" ? json("[DONE]") : parse_shallow(data));
   return !too_long();
 }
 
@@ -71,7 +65,7 @@ bool Reader::too_long() const {
 
 Completion Reader::finish(HttpResponse& response) {
   feed("\n\n");
-  const json unframed = parse(events_.other_text());
+  const json unframed = parse_shallow(events_.other_text());
   if (unframed.is_object()) take(unframed);
   for (const json& event : items(unframed)) take(event);
 

@@ -141,7 +141,8 @@ __forceinline__ void factor_squares(Factors& f, Gram gram, Top top) {
     own.sums[i / 8][i / 4 % 2][i % 4] = of_r ? gram(row) : top(row);
   }
 #pragma unroll
-  for (int i = 0; i < kWidth / kMembers; ++i) rows[i * kMembers + warp() % kMembers][lane()] = own.sums[i / 8][i / 4 % 2][i % 4];
+  for (int i = 0; i < kWidth / kMembers; ++i)
+    rows[i * kMembers + warp() % kMembers][lane()] = own.sums[i / 8][i / 4 % 2][i % 4];
   __syncthreads();
   own.each([&](double& x, int row, int column) { x = rows[row][column]; });
 

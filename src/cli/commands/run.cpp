@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "cli/run_summary.h"
 #include "cli/session.h"
+#include "cli/submitting.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
 #include "llm/connect.h"
@@ -71,6 +72,11 @@ class RunCommand : public Command {
     const Models models = connect(settings, settings.budget.usd || (earlier && earlier->budget.usd));
     Session session(context);
     if (!models.proposers.empty()) session.require_sandbox(settings);
+    std::optional<AutoSubmitter> submitter;
+    if (settings.leaderboard.submit != "off") {
+      submitter.emplace(session.ledger, context.problem(), session.bench, settings.leaderboard, context.runs());
+      if (session.bench.emulated) say("warning: emulated champions are never submitted");
+    }
     const Run run = earlier ? resume(context, session, *earlier) : begin(context, session);
     say(fmt::format("Run {}: {}", number(run.id), bench_line(session.bench)));
     if (session.bench.emulated) say("There is no GPU in this run, so its times are emulated.");
@@ -84,6 +90,8 @@ class RunCommand : public Command {
       referee.seed(session.kernels, lanes);
       summary.first_score = score(session.bench, session.ledger.champions(session.bench));
       referee.recover();
+      std::optional<Submitting> submitting;
+      if (submitter && summary.first_score) submitting.emplace(*submitter, *summary.first_score);
       const Progress progress(referee, loop, run.budget, summary.first_score);
       summary.ending = loop.run(lanes);
     } catch (const std::exception& error) {

@@ -1,0 +1,112 @@
+#include "leaderboard/popcorn.h"
+
+#include <curl/curl.h>
+
+#include "leaderboard/popcorn_output.h"
+#include "support/errand.h"
+#include "support/error.h"
+#include "support/json_fields.h"
+#include "support/paths.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+constexpr const char* kDefaultServer = "https://site--bot--dxfjds728w5v.code.run";  // popcorn's own default
+constexpr Seconds kLongestSubmit{4000};                                             // it gives up by itself before
+constexpr Seconds kLongestListing{60};
+
+fs::path home() { return environment_variable("HOME").value_or("/"); }
+
+std::string login() {
+  const fs::path file = home() / ".popcorn.yaml";
+  for (const std::string& line : split_lines(fs::is_regular_file(file) ? read_text(file) : "")) {
+    if (line.starts_with("cli_id:"))
+      return replace_all(replace_all(std::string(trim(line.substr(7))), "\"", ""), "'", "");
+  }
+  return "";
+}
+
+// The body, or nothing at all after any failure.
+std::string get(const std::string& route) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  const std::string id = login();
+  if (started != CURLE_OK || !handle || id.empty()) return "";
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
+      curl_slist_append(nullptr, ("X-Popcorn-Cli-Id: " + id).c_str()), curl_slist_free_all);
+  const curl_write_callback append = [](char* data, size_t, size_t size, void* body) {
+    return static_cast<std::string*>(body)->append(data, size).size() < 16 * kMiB ? size : 0;
+  };
+  const curl_xferinfo_callback stop = [](void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return stop_requested() ? 1 : 0;
+  };
+  std::string body;
+  CURL* curl = handle.get();
+  curl_easy_setopt(curl, CURLOPT_URL,
+                   (environment_variable("POPCORN_API_URL").value_or(kDefaultServer) + route).c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 30L);
+  return curl_easy_perform(curl) == CURLE_OK ? body : "";
+}
+
+}  // namespace
+
+Popcorn::Popcorn() {
+  for (const char* name : {"popcorn-cli", "popcorn"}) {
+    if (fs::is_regular_file(home() / ".local/bin" / name)) program_ = home() / ".local/bin" / name;
+  }
+  for (const char* name : {"popcorn-cli", "popcorn"}) program_ = find_program(name).value_or(program_);
+  if (program_.empty()) {
+    throw UsageError(
+        "popcorn is not installed: get it from https://github.com/gpu-mode/popcorn-cli, and run `popcorn register "
+        "github`");
+  }
+}
+
+BoardReport Popcorn::submit(const Submission& submission, const fs::path& file,
+                            const std::function<void(const BoardReport&)>& accepted) const {
+  const Errand errand({program_, "submit", file, "--leaderboard", submission.board, "--gpu", submission.gpu, "--mode",
+                       submission.mode, "--no-tui"});
+  BoardReport report;
+  for (const Clock::time_point start = Clock::now(); Clock::now() - start < kLongestSubmit;) {
+    if (const std::optional<int> status = errand.status())
+      return read_popcorn_output(status, errand.out(), errand.err());
+    if (!report.remote_id) {
+      report = read_popcorn_output({}, "", errand.err());
+      if (report.remote_id) accepted(report);
+    }
+    throw_if_stopped();
+  }
+  return report;
+}
+
+std::optional<BoardReport> Popcorn::record(int64_t id) {
+  return read_board_record(get(fmt::format("/user/submissions/{}", id)));
+}
+
+std::optional<BoardReport> Popcorn::listing(int64_t id) const {
+  const Errand errand({program_, "submissions", "show", std::to_string(id), "--no-code"});
+  for (const Clock::time_point start = Clock::now(); Clock::now() - start < kLongestListing; throw_if_stopped()) {
+    if (errand.status()) return read_popcorn_listing(errand.out());
+  }
+  return std::nullopt;
+}
+
+std::optional<BoardReport> Popcorn::search(const Submission& submission) {
+  const nlohmann::json list = parse_shallow(get("/user/submissions?limit=100&leaderboard=" + submission.board));
+  if (!list.is_array()) return std::nullopt;
+  for (const nlohmann::json& entry : list) {
+    if (field(entry, {"file_name"}) != submission.file_name) continue;
+    return BoardReport{.state = SubmissionState::accepted, .remote_id = count_of(field(entry, {"id"}))};
+  }
+  return BoardReport{SubmissionState::unsent, "the file never reached the board, so submit again"};
+}
+
+}  // namespace hone
