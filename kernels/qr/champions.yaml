@@ -1,16 +1,18 @@
 # Which kernel serves which shape, with which knobs. docs/problems.md describes this file.
 board:
-  - {shape: 20x32, file: warp.cu}
+  - {shape: 20x32, file: registers.cu}
+  - {shape: 20x32, file: warp.cu}  # for smaller n
   - {shape: 40x176, file: strips.cu, knobs: {kWarps: 4}}
-  - {shape: 40x352, file: strips.cu, knobs: {kSpareRegisters: 80}}
+  - {shape: 40x352, file: strips.cu}
   - {shape: 640x512, file: strips.cu, knobs: {kWarps: 4}}
   - {shape: 60x1024, file: strips.cu}
   - {shape: 8x2048, file: strips.cu}
   - {shape: 2x4096, file: strips.cu}
 strict:
-  - {shape: 20x32, file: warp.cu}
+  - {shape: 20x32, file: registers.cu}
+  - {shape: 20x32, file: warp.cu}  # for smaller n
   - {shape: 40x176, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}
-  - {shape: 40x352, file: strips.cu, knobs: {kTolerance: 0, kSpareRegisters: 80}}
+  - {shape: 40x352, file: strips.cu, knobs: {kTolerance: 0}}
   - {shape: 640x512, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}
   - {shape: 60x1024, file: strips.cu, knobs: {kTolerance: 0}}
   - {shape: 8x2048, file: strips.cu, knobs: {kTolerance: 0}}

@@ -128,8 +128,9 @@ void BoardQueue::settle(Entry& entry, const BoardReport& report, bool alone) con
       return;
     }
     if (!row.mean || row.mean->count() <= 0 || timed.size() == expected.size()) continue;
-    timed.push_back(
-        {expected[timed.size()], {}, Timing{*row.mean, *row.mean - row.error, *row.mean + row.error, row.runs}});
+    timed.push_back({expected[timed.size()],
+                     {},
+                     Timing{*row.mean, *row.mean - row.error, *row.mean + row.error, std::max(row.runs, 1)}});
     logs += std::log(row.mean->count());
   }
 

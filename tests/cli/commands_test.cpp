@@ -98,7 +98,7 @@ TEST_F(Commands, FilesWithBomCrlfAndAccentsWork) {
 }
 
 TEST_F(Commands, ChampionIsMeasuredAgainWhenTheProblemChanges) {
-  fs::copy(space_.read("config.yaml").substr(9, space_.read("config.yaml").find('\n') - 9), space_.path("own"));
+  fs::copy(problem_folder(), space_.path("own"));
   space_.write("fast.cu", repeating(1));
   ASSERT_TRUE(exited(space_.hone({"try", "fast.cu", "--problem", "./own"}), 0, "promoted"));
   space_.write("own/problem.yaml", replace_all(space_.read("own/problem.yaml"), "3x9", "3x10"));

@@ -22,11 +22,10 @@ TEST(GpuRun, ClimbsQrFromScriptedRepliesToChampionsThatReplayConfirms) {
        chat(whole_file("blocked", read_text(data_root() / "kernels/qr/blocked.cu"))), chat("No more ideas.")});
   Workspace space;
   space.share_cache().write(
-      "config.yaml",
-      "start: [simple.cu]\nevaluator: gpu\nsweep: 3\nmodels: [{model: scripted, url: '" + server.url() + "'}]\n");
+      "config.yaml", "start: [simple.cu]\nevaluator: gpu\nmodels: [{model: scripted, url: '" + server.url() + "'}]\n");
   ASSERT_TRUE(exited(space.hone({"run", "--attempts", "4", "--seed", "1"}), 0));
   space.write("config.yaml", "start: [simple.cu]\nevaluator: gpu\n");
-  ASSERT_TRUE(exited(space.hone({"run", "--resume", "--attempts", "30"}), 0));
+  ASSERT_TRUE(exited(space.hone({"run", "--resume", "--attempts", "16"}), 0));
 
   std::map<std::string, std::vector<std::string>> outcomes;
   for (const json& attempt : space.hone({"history", "--json"}).json())
@@ -39,9 +38,6 @@ TEST(GpuRun, ClimbsQrFromScriptedRepliesToChampionsThatReplayConfirms) {
   ASSERT_EQ(again.size(), 7);
   for (size_t i = 0; i < best.size(); ++i)
     EXPECT_NEAR(again[i]["us"].get<double>() / best[i]["us"].get<double>(), 1, 0.03) << best[i];
-  std::cout << server.heard().at(0).user().substr(server.heard()[0].user().find("It takes"))
-            << space.hone({"history"}).out << best << "\n"
-            << again << "\n";
 }
 
 }  // namespace

@@ -127,6 +127,16 @@ struct Columns {
   }
 };
 
+// The rows may lie in other blocks, so each is read whole, and all are asked for before any is awaited.
+template <int kMembers, typename Row>
+__forceinline__ void copy_rows(Square& to, Row row) {
+  double entries[kWidth / kMembers];
+#pragma unroll
+  for (int i = 0; i < kWidth / kMembers; ++i) entries[i] = row(i * kMembers + warp() % kMembers);
+#pragma unroll
+  for (int i = 0; i < kWidth / kMembers; ++i) to[i * kMembers + warp() % kMembers][lane()] = entries[i];
+}
+
 // gram(i) and top(i) give row i of P'P and of B, in this lane's column. The block meets at a barrier at the end.
 template <int kThreads, typename Gram, typename Top>
 __forceinline__ void factor_squares(Factors& f, Gram gram, Top top) {
@@ -135,14 +145,11 @@ __forceinline__ void factor_squares(Factors& f, Gram gram, Top top) {
   Columns<4 / kMembers> own;
   own.first_column = warp() % kMembers * (kWidth / kMembers);
   Square& rows = of_r ? f.r : f.u;
-#pragma unroll
-  for (int i = 0; i < kWidth / kMembers; ++i) {  // whole rows at a time, since they may come from other blocks
-    const int row = i * kMembers + warp() % kMembers;
-    own.sums[i / 8][i / 4 % 2][i % 4] = of_r ? gram(row) : top(row);
+  if (of_r) {
+    copy_rows<kMembers>(f.r, gram);
+  } else {
+    copy_rows<kMembers>(f.u, top);
   }
-#pragma unroll
-  for (int i = 0; i < kWidth / kMembers; ++i)
-    rows[i * kMembers + warp() % kMembers][lane()] = own.sums[i / 8][i / 4 % 2][i % 4];
   __syncthreads();
   own.each([&](double& x, int row, int column) { x = rows[row][column]; });
 
