@@ -23,6 +23,9 @@ class TellCommand : public Command {
     context.adopt(asked_on);
     Session session(context);
     session.require_sandbox(context.settings());
+    if (session.bench.version != asked_on.version) {
+      throw UsageError("{} or its headers have changed since prompt {}; ask again", asked_on.problem, number(call.id));
+    }
     if (session.bench.id != asked_on.id) {
       throw UsageError("prompt {} was for {}, and this is {}; tell it there, or ask again", number(call.id),
                        bench_line(asked_on), bench_line(session.bench));
