@@ -50,7 +50,12 @@ Verdict Hearing::replay(const Candidate& candidate, const std::optional<Shape>& 
   return hear(candidate, [&] {
     std::vector<Shape> shapes = served_shapes();
     std::erase_if(shapes, [&](const Shape& other) { return shape && other != *shape; });
-    if (shapes.empty()) return check_untimed({shape}, gate);
+    if (shapes.empty()) {
+      check_untimed({shape}, gate);
+      if (!shape) return;
+      race(*shape, Stage::measure);
+      return conclude();
+    }
     if (gate == Gate::full) check(repeated(suite_.small()));
     for (const Shape& timed : shapes) race(timed, Stage::measure);
     if (gate == Gate::full) check_all(suite_.gate(shapes));
@@ -192,7 +197,9 @@ Program Hearing::champion_program(const Champion& champion, const std::vector<Ca
 }
 
 bool Hearing::race(const Shape& shape, Stage stage) {
-  Request request = workbench_.request(Verb::race, entrant_, cases_at(suite_.benchmarks(), shape));
+  std::vector<Case> cases = cases_at(suite_.benchmarks(), shape);
+  if (cases.empty()) cases = {problem_.every_family(shape).front()};  // a shape that does not score
+  Request request = workbench_.request(Verb::race, entrant_, cases);
   request.stage = stage;
   const Champion* champion = champion_of(champions_, shape);
   if (champion != nullptr) request.champion = champion_program(*champion, request.cases);
