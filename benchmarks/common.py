@@ -1,4 +1,4 @@
-"""What the benchmarks share: a scratch folder in which the real hone runs."""
+"""What the benchmarks and the Python tests share: a scratch folder in which the real hone runs."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,15 @@ class Workspace:
         if process.returncode != 0:
             sys.exit((self.path / "log").read_text())
         return json.loads((self.path / "out").read_text())
+
+    @contextmanager
+    def serve(self) -> Iterator[str]:
+        with subprocess.Popen([HONE, "serve", "--port", "0"], cwd=self.path, stdout=subprocess.PIPE, text=True) as server:
+            assert server.stdout
+            try:
+                yield server.stdout.readline().strip()
+            finally:
+                server.terminate()
 
 
 def memory_mb(pid: int, field: str) -> float:

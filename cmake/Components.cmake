@@ -13,9 +13,11 @@ function(hone_component name)
 endfunction()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty_main.cpp CONTENT "int main() {}\n")
 
-# hone_embed(FILE) turns a text file under src/ into a string literal: #include "FILE.inc".
+# hone_embed(FILE [PATH]) turns a text file, under src/ or at PATH, into a string literal: #include "FILE.inc".
 function(hone_embed file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${file})
-  file(READ ${PROJECT_SOURCE_DIR}/src/${file} text)
+  set(path ${ARGN} ${PROJECT_SOURCE_DIR}/src/${file})
+  list(GET path 0 path)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
 endfunction()

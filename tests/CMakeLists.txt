@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(lapacke REQUIRED IMPORTED_TARGET lapacke)
 include(GoogleTest)
 
@@ -11,6 +10,12 @@ target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_judge GTest:
                       PkgConfig::lapacke SQLiteCpp)
 add_dependencies(hone_tests hone)
 gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+
+# A unittest module in tests/FOLDER. The system's Python is the one that has the system's Selenium.
+function(hone_python_test folder module)
+  add_test(NAME ${module} COMMAND /usr/bin/python3 -B -m unittest -v ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
+  set_tests_properties(${module} PROPERTIES TIMEOUT 1800 ENVIRONMENT "HONE=$<TARGET_FILE:hone>;PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks")
+endfunction()
 
 # Tests that are not C++ register themselves in a tests.cmake beside them.
 file(GLOB registrations CONFIGURE_DEPENDS */tests.cmake)

@@ -18,6 +18,14 @@ residuals: [factor, orthogonality]
 
 board: {name: qr_v2, gpus: [B200]}  # closed on 2026-06-30
 
+references:
+  - name: second place
+    device: H100
+    us: {20x32: 20.8, 40x176: 100, 40x352: 566, 640x512: 5327, 60x1024: 3206, 8x2048: 4400, 2x4096: 9919}
+  - name: torch.geqrf
+    device: H100
+    us: {20x32: 322, 40x176: 15310, 40x352: 41790, 640x512: 1001700, 60x1024: 230100, 8x2048: 73580, 2x4096: 46580}
+
 start: [simple.cu, blocked.cu]
 general: blocked.cu
 

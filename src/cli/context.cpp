@@ -116,17 +116,23 @@ Shape Context::shape(const std::string& text) {
   return *shape;
 }
 
-std::string Context::command_line(const std::string& command) const {
+std::string Context::command_line(const std::string& command, bool scoped) const {
   std::string line = environment_variable("HONE_COMMAND").value_or("hone") + " " + command;
   if (options_.config) line += " --config " + shell_word(*options_.config);
   if (options_.runs) line += " --runs " + shell_word(*options_.runs);
   for (const std::string& assignment : options_.overrides) {
     for (const std::string key : {"problem", "accuracy"}) {
-      if (assignment.starts_with(key + "="))
+      if (scoped && assignment.starts_with(key + "="))
         line += fmt::format(" --{} {}", key, shell_word(assignment.substr(key.size() + 1)));
     }
   }
   return line;
+}
+
+int64_t parse_count(const std::string& text, const std::string& flag) {
+  const int64_t count = parse_integer(text).value_or(-1);
+  if (count < 0) throw UsageError(R"({} takes a number from 0 up, not "{}")", flag, text);
+  return count;
 }
 
 int64_t parse_id(const std::string& text, const std::string& of_what) {

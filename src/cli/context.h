@@ -50,8 +50,8 @@ class Context {
 
   Shape shape(const std::string& text);
 
-  // What to type to run a command on the same ledger, problem and tier.
-  [[nodiscard]] std::string command_line(const std::string& command) const;
+  // What to type to run a command on the same ledger, and on the same problem and tier if `scoped`.
+  [[nodiscard]] std::string command_line(const std::string& command, bool scoped = true) const;
 
  private:
   Options options_;
@@ -61,5 +61,6 @@ class Context {
 
 // "12" or "#12". Throws UsageError otherwise.
 int64_t parse_id(const std::string& text, const std::string& of_what = "an attempt");
+int64_t parse_count(const std::string& text, const std::string& flag);
 
 }  // namespace hone::cli

@@ -11,6 +11,9 @@ namespace hone::cli {
 void print(std::string_view text);
 void say(std::string_view line);
 
+enum class Color { plain = 0, red = 31, green = 32, yellow = 33 };
+void print_line(std::string_view line, Color color);  // plain unless stdout is a terminal and NO_COLOR is unset
+
 // Shows a line below all that is said, until the next call. Does nothing unless stderr is a terminal.
 void set_status(std::string_view line);
 bool has_status_line();

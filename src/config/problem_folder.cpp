@@ -101,6 +101,17 @@ Convention read_convention(const Yaml& yaml, const Contract& contract) {
   return call;
 }
 
+Reference read_reference(const Yaml& yaml) {
+  yaml.allow_keys({"name", "device", "us"});
+  Reference reference{yaml.required("name").text(), yaml.required("device").text()};
+  for (const auto& [name, time] : yaml.required("us").entries()) {
+    const std::optional<Shape> shape = parse_shape(name);
+    if (!shape) throw time.error("expected a shape, such as 640x512, before the time");
+    reference.times[*shape] = Micros(time.number(0));
+  }
+  return reference;
+}
+
 Board read_board(const Yaml& yaml) {
   yaml.allow_keys({"name", "gpus"});
   return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names())};
@@ -205,11 +216,12 @@ fs::path find_problem(const std::string& name) {
 Problem load_problem(const fs::path& folder) {
   const Yaml yaml = Yaml::load(folder / "problem.yaml");
   yaml.allow_keys({"title", "io", "shape", "batch", "inputs", "outputs", "flops", "families", "parameters", "accuracy",
-                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests", "call", "board"});
+                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests", "call", "board", "references"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text(),
                   identifier(yaml["io"], yaml.required("io").text())};
   read_contract(yaml, problem);
   problem.call = read_convention(yaml["call"], problem.contract);
+  for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
   if (yaml["board"]) problem.board = read_board(yaml["board"]);
   problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);
   problem.emulated = read_cases(yaml.required("emulated"), problem);

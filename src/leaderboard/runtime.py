@@ -204,7 +204,7 @@ class Compiler:
         return self.built.setdefault((current_device(), route.unit(), route.plan), {})
 
     def passes(self, wanted: Iterable[tuple[Route, set[str]]]) -> list[tuple[Route, list[str]]]:
-        """Groups the kernels that are still missing. Plain ones are compiled in every pass anyway, so they share one."""
+        """Groups the kernels that are still missing. Plain ones are compiled in every pass, so they share one."""
         found = {}
         for route, names in wanted:
             missing = sorted(names - self.shelf(route).keys())

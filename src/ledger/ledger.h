@@ -9,6 +9,7 @@
 #include "model/settings.h"
 #include "model/submission.h"
 #include "support/files.h"
+#include "ledger/views.h"
 
 namespace hone {
 
@@ -127,6 +128,18 @@ class Ledger {
   [[nodiscard]] std::vector<Note> notes(const std::string& problem) const;  // those in force, oldest first
   [[nodiscard]] std::optional<std::string> counters(AttemptId attempt, const Shape& shape) const;
   [[nodiscard]] std::optional<Pulse> pulse(RunId run) const;
+
+  // Attempts that are still being judged are left out.
+  [[nodiscard]] Found search(const Search& wanted) const;
+  // Both in the order of `ids`. A summary is as history() gives it.
+  [[nodiscard]] std::vector<Attempt> summaries(const std::vector<AttemptId>& ids) const;
+  [[nodiscard]] std::vector<Standing> standings(const std::vector<AttemptId>& ids) const;
+  // The latest `limit` of the promoted attempts and their ancestors, oldest first.
+  [[nodiscard]] std::vector<AttemptId> trunk(BenchId bench, int64_t limit) const;
+  [[nodiscard]] Tally tally(BenchId bench) const;
+  [[nodiscard]] std::vector<BenchId> bench_ids() const;  // the most recently used first
+  [[nodiscard]] std::vector<RunId> latest_loops(int64_t count) const;
+  [[nodiscard]] int64_t revision() const;  // grows with each run, verdict and word from a board
 
   SubmissionId add_submission(const Submission& submission);
   void add_report(SubmissionId submission, const BoardReport& report);

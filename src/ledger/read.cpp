@@ -3,6 +3,7 @@
 #include "ledger/columns.h"
 #include "ledger/sql.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -170,6 +171,15 @@ std::vector<Attempt> Ledger::history(const HistoryFilter& filter) const {
     if (attempt.judged || !is_live(attempt.run)) attempts.push_back(std::move(attempt));
   }
   std::ranges::reverse(attempts);
+  return attempts;
+}
+
+std::vector<Attempt> Ledger::summaries(const std::vector<AttemptId>& ids) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<Attempt> attempts;
+  attempts.reserve(ids.size());
+  const std::string query = replace_all(kSummaries, "FROM attempts a", "FROM json_each(?) j CROSS JOIN attempts a ON a.id = j.value CROSS");
+  for (sql::Query row(connection_->db, query, sql::id_list(ids)); row.step();) attempts.push_back(read_summary(row));
   return attempts;
 }
 

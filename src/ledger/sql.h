@@ -20,6 +20,13 @@ struct Ledger::Connection {
 
 namespace sql {
 
+// For json_each().
+inline std::string id_list(const std::vector<AttemptId>& ids) {
+  std::string list;
+  for (const AttemptId id : ids) list += (list.empty() ? "" : ",") + std::to_string(number(id));
+  return "[" + list + "]";
+}
+
 template <typename T>
 void bind(SQLite::Statement& statement, int index, const T& value) {
   if constexpr (requires { value.has_value(); }) {

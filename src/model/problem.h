@@ -8,6 +8,7 @@
 #include "model/candidate.h"
 #include "model/element.h"
 #include "model/shape.h"
+#include "model/units.h"
 
 namespace hone {
 
@@ -58,6 +59,13 @@ struct Board {
   std::vector<std::string> gpus;  // the first is the default
 };
 
+// Somebody else's times at the benchmark shapes, for the dashboard.
+struct Reference {
+  std::string name;
+  std::string device;  // a part of the card's name
+  std::map<Shape, Micros> times;
+};
+
 // A folder under kernels/, read into memory.
 struct Problem {
   std::string name;
@@ -80,6 +88,7 @@ struct Problem {
   ShippedKernel general;  // serves any shape
   Convention call;
   std::optional<Board> board;
+  std::vector<Reference> references;
 
   std::string version;  // changes with anything above that could change a verdict
 

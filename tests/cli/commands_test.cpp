@@ -37,6 +37,11 @@ TEST_F(Commands, TriedKernelCanBeListedShownComparedAndReplayed) {
   EXPECT_TRUE(exited(space_.hone({"replay"}), 0, "emulated"));
 }
 
+TEST_F(Commands, AloneTimesAShapeThatDoesNotScore) {
+  EXPECT_THAT(space_.hone({"try", "slow.cu", "--alone", "--shape", "3x7"}).out, testing::ContainsRegex("3x7 +[0-9,.]+ µs"));
+  EXPECT_TRUE(history().empty());
+}
+
 TEST_F(Commands, EmulatedChampionIsNeverExported) {
   space_.write("fast.cu", repeating(1) + "constexpr int kOnlyEmulated = 1;\n");
   ASSERT_TRUE(exited(space_.hone({"try", "fast.cu"}), 0, "promoted"));

@@ -1,0 +1,8 @@
+hone_component(web PUBLIC hone_ledger PRIVATE hone_config PkgConfig::httplib)
+target_compile_options(hone_web PRIVATE -Wno-overlength-strings)
+foreach(file page.html style.css elements.js source.js overview.js attempts.js attempt.js main.js)
+  hone_embed(web/${file})
+endforeach()
+hone_embed(web/chart.js /usr/share/javascript/chart.js/chart.min.js)
+hone_embed(web/highlight.js /usr/share/javascript/highlight.js/highlight.min.js)
+hone_embed(web/diff.js /usr/share/nodejs/diff/dist/diff.js)
