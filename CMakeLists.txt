@@ -9,6 +9,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(HONE_WERROR "Treat compiler warnings as errors" OFF)
 option(HONE_TESTS "Build the tests" OFF)
+option(HONE_SANITIZE "Build with ASan and UBSan" OFF)
+option(HONE_FUZZ "Build the fuzzer, which takes Clang" OFF)
+
+if(HONE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 $<$<BOOL:${HONE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # hone spends its time in compilers and on the GPU, so the default build favours a short first compile.
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,6 +27,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 if(HONE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,11 +9,14 @@ target_compile_options(hone_tests PRIVATE -O0)  # the tests' time goes to their 
 target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_judge GTest::gmock PkgConfig::httplib
                       PkgConfig::lapacke SQLiteCpp)
 add_dependencies(hone_tests hone)
-gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900 LABELS cpp)
+
+add_executable(workers_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/workers.cpp)
+target_link_libraries(workers_benchmark PRIVATE hone_evaluate hone_search)
 
 # A unittest module in tests/FOLDER. The system's Python is the one that has the system's Selenium.
 function(hone_python_test folder module)
-  add_test(NAME ${module} COMMAND /usr/bin/python3 -B -m unittest -v ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
+  add_test(NAME ${module} COMMAND /usr/bin/python3 -B -W ignore::ResourceWarning -m unittest -v ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
   set_tests_properties(${module} PROPERTIES TIMEOUT 1800 ENVIRONMENT "HONE=$<TARGET_FILE:hone>;PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks")
 endfunction()
 

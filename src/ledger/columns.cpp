@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <cmath>
 
 namespace hone::sql {
 
@@ -17,9 +18,14 @@ std::string to_column(const std::vector<Residual>& residuals) {
 }
 
 std::string to_column(const std::vector<StepTime>& steps) {
+  constexpr size_t kMostCallsKept = 512;  // of one kernel; beyond that, only their total
   Json array = Json::array();
-  for (const StepTime& step : steps)
+  for (const StepTime& step : steps) {
+    Json each = Json::array();
+    for (const StepTime::Call& call : step.each) each.push_back({call.index, std::llround(1e3 * call.time.count())});
     array.push_back({{"name", step.name}, {"calls", step.calls}, {"us", step.total.count()}});
+    if (each.size() <= kMostCallsKept) array.back()["each_ns"] = each;
+  }
   return array.dump();
 }
 
@@ -51,6 +57,7 @@ std::vector<StepTime> steps_from(const std::string& column) {
   for (const Json& step : Json::parse(column)) {
     steps.push_back(
         {step.at("name"), step.at("calls"), Micros(step.at("us").is_null() ? 0.0 : step.at("us").get<double>())});
+    for (const Json& call : step.value("each_ns", Json::array())) steps.back().each.push_back({call.at(0), Micros(call.at(1).get<double>() / 1e3)});
   }
   return steps;
 }

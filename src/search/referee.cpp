@@ -36,7 +36,9 @@ Attempt Referee::judge(AttemptId id) {
   const Attempt attempt = ledger_.attempt(id);
   try {
     // A win over a champion that has been replaced meanwhile has to be won again.
-    while (!attempt.judged && !ledger_.add_verdict(id, decide(attempt), run_time())) {
+    for (bool recorded = attempt.judged; !recorded;) {
+      const Verdict verdict = decide(attempt);
+      recorded = ledger_.add_verdict(id, verdict, run_time());
     }
   } catch (const Interrupted&) {
     ledger_.add_verdict(id, {Outcome::interrupted, "the run was stopped"}, run_time());

@@ -14,6 +14,7 @@ bool holds_data(const fs::path& folder) { return fs::exists(folder / "kernels/in
 
 fs::path find_data_root() {
   for (fs::path folder = own_executable().parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (holds_data(folder / "share/hone")) return folder / "share/hone";
     if (holds_data(folder)) return folder;
   }
   if (holds_data(HONE_SOURCE_DIR)) return HONE_SOURCE_DIR;

@@ -56,7 +56,7 @@ function treeNode(row, shown = []) {
     node.after(el("div.tree.opened", rows.filter(({ id }) => !shown.some((child) => child.id === id)).map((child) => treeNode(child)),
       total > rows.length && link("attempts", { bench: row.bench, parent: row.id }, `all ${count(total)}`)));
   };
-  const node = el("div.node", attemptLink(row.id), outcome(row.outcome), row.shape, time(row.us, row.emulated),
+  const node = el("div.node", attemptLink(row.id), outcome(row.outcome), el("span", row.shape), el("span", time(row.us, row.emulated)),
     el("span.idea.dim", { title: row.idea }, row.idea), others > 0 && el("button", { onclick: open }, `${count(others)} more`));
   return node;
 }

@@ -16,8 +16,9 @@ Json milestone_json(const Milestone& at) {
   return {{"id", number(at.attempt)}, {"attempts", at.attempts}, {"seconds", at.time.count()}, {"usd", at.usd}};
 }
 
-// The score after each promoted attempt, from when every shape has a champion. A long climb keeps its largest steps.
-Json climb_json(const Bench& bench, const Tally& tally) {
+// The score after each promoted attempt, over the shapes that have a champion by now. A long climb keeps its largest steps.
+Json climb_json(Bench bench, const Tally& tally) {
+  std::erase_if(bench.shapes, [&](const BenchShape& entry) { return std::ranges::count(tally.promotions, entry.shape, &Promotion::shape) == 0; });
   struct Point {
     const Promotion* step;
     double score, gain;
@@ -149,6 +150,9 @@ Json page_json(const Ledger& ledger, AttemptId id) {
     }
     Json& timeline = out["shapes"][i]["timeline"] = Json::array();
     for (const auto& [index, call] : calls) timeline.push_back(call);
+    for (size_t step = 0; step < steps.size(); ++step) {  // those whose calls were too many to keep
+      if (steps[step].each.empty()) timeline.push_back(Json::array({step, steps[step].total.count()}));
+    }
   }
   return out;
 }

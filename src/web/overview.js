@@ -6,7 +6,6 @@
 const axes = { attempts: ["attempts", count], seconds: ["time", duration], usd: ["dollars", dollars] };
 
 function geometricMean(shapes, value) {
-  if (!shapes.every(value)) return 0;
   const weight = shapes.reduce((sum, row) => sum + row.weight, 0);
   return Math.exp(shapes.reduce((sum, row) => sum + row.weight * Math.log(value(row)), 0) / weight);
 }
@@ -68,7 +67,7 @@ function scoreChart(view, axis) {
 }
 
 function climbCard(view, query) {
-  if (view.climb.length === 0) return card("Score", el("p.dim", "There is a score once every shape has a champion."));
+  if (view.climb.length === 0) return card("Score", el("p.dim", "There is no champion yet."));
   const axis = Object.keys(axes).includes(query.x) ? query.x : "attempts";
   const choice = ([key, [name]]) =>
     Object.assign(link("", { ...query, x: key }, name), { className: key === axis ? "current" : "" });
@@ -130,8 +129,10 @@ function submissionsCard(view) {
 }
 
 function overviewView(view, query) {
-  const now = geometricMean(view.shapes, (row) => row.us);
-  const start = geometricMean(view.shapes, (row) => row.start_us);
+  const timed = view.shapes.filter((row) => row.us);
+  const part = timed.length < view.shapes.length ? ` of ${timed.length} in ${view.shapes.length} shapes` : "";
+  const now = geometricMean(timed, (row) => row.us);
+  const start = geometricMean(timed, (row) => row.start_us);
   const figure = (name, value) => card("", el("span.dim", name), el("b", value || "-"));
   const scope = ` --problem ${view.problem} --accuracy ${view.accuracy}`;
   return [
@@ -141,7 +142,7 @@ function overviewView(view, query) {
         : el("p.dim", "Next: ", command("replay" + scope), " confirms the champions, and ", command("export" + scope),
           " writes them.")),
     el("div.figures",
-      figure("score", time(now, view.emulated)), figure("over the start", factor(start / now)),
+      figure("score" + part, time(now, view.emulated)), figure("over the start", factor(start / now)),
       figure("attempts", count(view.end.attempts)), figure("time", duration(view.end.seconds)),
       figure("spent", dollars(view.models.reduce((sum, row) => sum + row.usd, 0)))),
     el("div.columns", climbCard(view, query), winsCard(view)),

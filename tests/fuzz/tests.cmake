@@ -1,0 +1,8 @@
+# An ordinary build compiles it too, so that it cannot rot.
+add_library(fuzz_parsers OBJECT ${CMAKE_CURRENT_LIST_DIR}/parsers.cpp)
+target_link_libraries(fuzz_parsers PUBLIC hone_leaderboard hone_llm hone_search)
+if(HONE_FUZZ)
+  add_executable(hone_fuzz)
+  target_link_libraries(hone_fuzz PRIVATE fuzz_parsers)
+  target_link_options(hone_fuzz PRIVATE -fsanitize=fuzzer)
+endif()

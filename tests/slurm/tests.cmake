@@ -1,0 +1,1 @@
+hone_python_test(slurm slurm_test)
