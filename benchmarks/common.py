@@ -40,7 +40,9 @@ class Workspace:
 
     @contextmanager
     def serve(self) -> Iterator[str]:
-        with subprocess.Popen([HONE, "serve", "--port", "0"], cwd=self.path, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(
+            [HONE, "serve", "--port", "0"], cwd=self.path, stdout=subprocess.PIPE, text=True
+        ) as server:
             assert server.stdout
             try:
                 yield server.stdout.readline().strip()

@@ -34,19 +34,80 @@ def fill(space: Workspace, count: int) -> None:
             outcome = "promoted" if wins else draw.choice(OUTCOMES)
             call = n if parent and draw.random() < 0.25 else None
             if call:
-                insert(db, "calls", id=n, run=2, model=draw.choice(["large", "small"]), effort="", move="refine", shape=shape,
-                       parent=parent, repairs=0, to_beat_us=to_beat, system=1, prompt=1, reserved_tokens=0, reserved_usd=0)
-                insert(db, "answers", call=n, reply=1, input_tokens=9000, cached_tokens=4000, output_tokens=2000,
-                       reasoning_tokens=0, usd=0.1 * draw.random(), estimated=0)
-            insert(db, "attempts", id=n, bench=2, run=2, parent=parent, family=2, call=call, shape=shape, source=1, knobs="{}",
-                   proposer="model" if call else "tuner" if parent else "seed", fingerprint=f"{draw.getrandbits(128):032x}",
-                   idea=f"made-up idea {n}, in about as many words as a model would use for one")
-            insert(db, "verdicts", attempt=n, run_seconds=3 * n, outcome=outcome, compile_seconds=1, total_seconds=2,
-                   detail=f"{shape}: a detail as long as the judge's own")
+                insert(
+                    db,
+                    "calls",
+                    id=n,
+                    run=2,
+                    model=draw.choice(["large", "small"]),
+                    effort="",
+                    move="refine",
+                    shape=shape,
+                    parent=parent,
+                    repairs=0,
+                    to_beat_us=to_beat,
+                    system=1,
+                    prompt=1,
+                    reserved_tokens=0,
+                    reserved_usd=0,
+                )
+                insert(
+                    db,
+                    "answers",
+                    call=n,
+                    reply=1,
+                    input_tokens=9000,
+                    cached_tokens=4000,
+                    output_tokens=2000,
+                    reasoning_tokens=0,
+                    usd=0.1 * draw.random(),
+                    estimated=0,
+                )
+            insert(
+                db,
+                "attempts",
+                id=n,
+                bench=2,
+                run=2,
+                parent=parent,
+                family=2,
+                call=call,
+                shape=shape,
+                source=1,
+                knobs="{}",
+                proposer="model" if call else "tuner" if parent else "seed",
+                fingerprint=f"{draw.getrandbits(128):032x}",
+                idea=f"made-up idea {n}, in about as many words as a model would use for one",
+            )
+            insert(
+                db,
+                "verdicts",
+                attempt=n,
+                run_seconds=3 * n,
+                outcome=outcome,
+                compile_seconds=1,
+                total_seconds=2,
+                detail=f"{shape}: a detail as long as the judge's own",
+            )
             if outcome not in ("promoted", "not_faster"):
                 continue
             speedup = 1 + draw.random() * 100 / (n + 300) if wins else draw.uniform(0.7, 1)
-            insert(db, "shape_results", attempt=n, bench=2, shape=shape, time_us=to_beat / speedup, promoted=wins, rival=parent,
-                   speedup=speedup, speedup_low=speedup, speedup_high=speedup, pairs=8, binary=32 * "0", clock_mhz=0, steps="[]")
+            insert(
+                db,
+                "shape_results",
+                attempt=n,
+                bench=2,
+                shape=shape,
+                time_us=to_beat / speedup,
+                promoted=wins,
+                rival=parent,
+                speedup=speedup,
+                speedup_low=speedup,
+                speedup_high=speedup,
+                pairs=8,
+                binary=32 * "0",
+                clock_mhz=0,
+                steps="[]",
+            )
             if wins:
                 best[shape] = n, to_beat / speedup

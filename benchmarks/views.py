@@ -17,7 +17,13 @@ ROUTES = ["", "api/state", "api/overview", "api/tree?bench=2", "api/attempt?id=5
     "api/attempts?bench=2&" + query
     for query in ("", "offset=90000", "text=idea+77", "shape=20x32", "proposer=large", "sort=speedup", "sort=outcome")
 ]
-COMMANDS = ["history", "history --outcome promoted", "history --text 77 --shape 20x32", "history --csv", "history --json"]
+COMMANDS = [
+    "history",
+    "history --outcome promoted",
+    "history --text 77 --shape 20x32",
+    "history --csv",
+    "history --json",
+]
 
 
 def milliseconds(action: Callable[[], object], repeats: int = 5) -> float:

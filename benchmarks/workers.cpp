@@ -39,10 +39,12 @@ class Dormitory : public Site {
 
 class Simulated : public Evaluator {
  public:
-  Simulated(int workers, Seconds time) : pool_({}, std::make_unique<Dormitory>(workers, time)), device_(pool_.device()) {}
+  Simulated(int workers, Seconds time)
+      : pool_({}, std::make_unique<Dormitory>(workers, time)), device_(pool_.device()) {}
   [[nodiscard]] const DeviceInfo& device() const override { return device_; }
   [[nodiscard]] Bench bench() const override { return {.problem = "simulated", .shapes = {{shape_, 1}}}; }
-  Verdict judge(const Candidate& /*candidate*/, const Scope& /*scope*/, const std::vector<Champion>& champions) override {
+  Verdict judge(const Candidate& /*candidate*/, const Scope& /*scope*/,
+                const std::vector<Champion>& champions) override {
     pool_.ask({});
     return {.outcome = champions.empty() ? Outcome::promoted : Outcome::not_faster,
             .shapes = {{.shape = shape_, .time = Micros(1), .promoted = champions.empty()}}};

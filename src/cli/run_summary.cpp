@@ -44,7 +44,8 @@ void print_summary(const Context& context, const Referee& referee, const RunSumm
     print("To add a model, pass `--model anthropic/NAME` or fill in `models` in config.yaml; see docs/models.md.\n");
   }
   const std::string next = bench.emulated ? "history" : "export -o submission.py";
-  print("\nTo browse it: " + context.command_line("serve", false) + "\nNext: " + context.command_line(ending.failed ? "run --resume" : next) + "\n");
+  print("\nTo browse it: " + context.command_line("serve", false) +
+        "\nNext: " + context.command_line(ending.failed ? "run --resume" : next) + "\n");
 }
 
 }  // namespace hone::cli

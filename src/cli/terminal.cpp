@@ -39,9 +39,11 @@ class SaySink : public spdlog::sinks::base_sink<std::mutex> {
 void print(std::string_view text) { std::fputs(printable(text).c_str(), stdout); }
 
 void print_line(std::string_view line, Color color) {
-  static const bool colored = isatty(STDOUT_FILENO) != 0 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
+  static const bool colored =
+      isatty(STDOUT_FILENO) != 0 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
   const std::string text = printable(line);
-  std::puts((colored && color != Color::plain ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(color), text) : text).c_str());
+  std::puts((colored && color != Color::plain ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(color), text) : text)
+                .c_str());
 }
 
 void say(std::string_view line) {

@@ -13,8 +13,8 @@ namespace {
 
 fs::path find_cuda_root() {
   const fs::path installed = own_executable().parent_path().parent_path() / "share/hone/cuda";
-  for (const std::string& root : {environment_variable("CUDA_HOME").value_or(HONE_CUDA_ROOT),
-                                  installed.string(), std::string(HONE_CUDA_ROOT), std::string("/usr/local/cuda")}) {
+  for (const std::string& root : {environment_variable("CUDA_HOME").value_or(HONE_CUDA_ROOT), installed.string(),
+                                  std::string(HONE_CUDA_ROOT), std::string("/usr/local/cuda")}) {
     if (fs::exists(fs::path(root) / "include/nvrtc.h")) return root;
   }
   throw Error("cannot find NVRTC's headers; run scripts/install, or set CUDA_HOME to a CUDA Toolkit");

@@ -215,8 +215,9 @@ fs::path find_problem(const std::string& name) {
 
 Problem load_problem(const fs::path& folder) {
   const Yaml yaml = Yaml::load(folder / "problem.yaml");
-  yaml.allow_keys({"title", "io", "shape", "batch", "inputs", "outputs", "flops", "families", "parameters", "accuracy",
-                   "residuals", "start", "general", "benchmarks", "emulated", "small", "tests", "call", "board", "references"});
+  yaml.allow_keys({"title",    "io",         "shape",    "batch",     "inputs", "outputs",   "flops",
+                   "families", "parameters", "accuracy", "residuals", "start",  "general",   "benchmarks",
+                   "emulated", "small",      "tests",    "call",      "board",  "references"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text(),
                   identifier(yaml["io"], yaml.required("io").text())};
   read_contract(yaml, problem);

@@ -205,7 +205,7 @@ class Compiler:
 
     def passes(self, wanted: Iterable[tuple[Route, set[str]]]) -> list[tuple[Route, list[str]]]:
         """Groups the kernels that are still missing. Plain ones are compiled in every pass, so they share one."""
-        found = {}
+        found: dict[tuple[object, ...], tuple[Route, list[str]]] = {}
         for route, names in wanted:
             missing = sorted(names - self.shelf(route).keys())
             groups = [[name for name in missing if "<" not in name], *([name] for name in missing if "<" in name)]

@@ -1,8 +1,8 @@
 #include "ledger/columns.h"
 
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
-#include <cmath>
 
 namespace hone::sql {
 
@@ -57,7 +57,8 @@ std::vector<StepTime> steps_from(const std::string& column) {
   for (const Json& step : Json::parse(column)) {
     steps.push_back(
         {step.at("name"), step.at("calls"), Micros(step.at("us").is_null() ? 0.0 : step.at("us").get<double>())});
-    for (const Json& call : step.value("each_ns", Json::array())) steps.back().each.push_back({call.at(0), Micros(call.at(1).get<double>() / 1e3)});
+    for (const Json& call : step.value("each_ns", Json::array()))
+      steps.back().each.push_back({call.at(0), Micros(call.at(1).get<double>() / 1e3)});
   }
   return steps;
 }

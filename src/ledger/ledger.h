@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "ledger/records.h"
+#include "ledger/views.h"
 #include "model/settings.h"
 #include "model/submission.h"
 #include "support/files.h"
-#include "ledger/views.h"
 
 namespace hone {
 
@@ -71,6 +71,8 @@ class Ledger {
   // Marks a run as live until this ledger closes. Throws UsageError if another process has it.
   void claim(RunId run);
 
+  // One process at a time judges a bench's starting kernels, so that the others find its champions.
+  [[nodiscard]] FileLock lock_for_seeding(BenchId bench) const;
   // Claims a run again, and stores its new budget and overrides.
   void resume(const Run& run);
 

@@ -178,7 +178,8 @@ std::vector<Attempt> Ledger::summaries(const std::vector<AttemptId>& ids) const 
   const std::lock_guard lock(connection_->mutex);
   std::vector<Attempt> attempts;
   attempts.reserve(ids.size());
-  const std::string query = replace_all(kSummaries, "FROM attempts a", "FROM json_each(?) j CROSS JOIN attempts a ON a.id = j.value CROSS");
+  const std::string query =
+      replace_all(kSummaries, "FROM attempts a", "FROM json_each(?) j CROSS JOIN attempts a ON a.id = j.value CROSS");
   for (sql::Query row(connection_->db, query, sql::id_list(ids)); row.step();) attempts.push_back(read_summary(row));
   return attempts;
 }

@@ -31,17 +31,21 @@ Found Ledger::search(const Search& wanted) const {
   std::vector<std::tuple<bool, double, std::string, int64_t>> rows;
   for (sql::Query row(
            connection_->db,
-           fmt::format("SELECT a.id, v.attempt IS NULL, run, {} FROM attempts a LEFT JOIN verdicts v ON v.attempt = a.id "
-                       "WHERE (?1 IS NULL OR bench = ?1) AND (?2 IS NULL OR run = ?2) AND {} "
-                       "AND (?4 IS NULL OR shape = ?4 OR (shape IS NULL OR outcome = 'promoted') AND EXISTS "
-                       "(SELECT 1 FROM shape_results WHERE attempt = a.id AND +shape = ?4)) "
-                       "AND (?5 IS NULL OR coalesce(outcome, 'interrupted') = ?5) "
-                       "AND (?6 IS NULL OR proposer = ?6 OR (SELECT model FROM calls WHERE id = a.call) = ?6) "
-                       "AND (?7 IS NULL OR idea LIKE ?7 ESCAPE '!' OR detail LIKE ?7 ESCAPE '!')",
-                       sort_key(wanted.order), wanted.parent ? "parent = ?3" : "?3 IS NULL"),
+           fmt::format(
+               "SELECT a.id, v.attempt IS NULL, run, {} FROM attempts a LEFT JOIN verdicts v ON v.attempt = a.id "
+               "WHERE (?1 IS NULL OR bench = ?1) AND (?2 IS NULL OR run = ?2) AND {} "
+               "AND (?4 IS NULL OR shape = ?4 OR (shape IS NULL OR outcome = 'promoted') AND EXISTS "
+               "(SELECT 1 FROM shape_results WHERE attempt = a.id AND +shape = ?4)) "
+               "AND (?5 IS NULL OR coalesce(outcome, 'interrupted') = ?5) "
+               "AND (?6 IS NULL OR proposer = ?6 OR (SELECT model FROM calls WHERE id = a.call) = ?6) "
+               "AND (?7 IS NULL OR idea LIKE ?7 ESCAPE '!' OR detail LIKE ?7 ESCAPE '!')",
+               sort_key(wanted.order), wanted.parent ? "parent = ?3" : "?3 IS NULL"),
            wanted.bench, wanted.run, wanted.parent, wanted.shape,
            wanted.outcome ? std::optional(to_string(*wanted.outcome)) : std::nullopt, wanted.proposer,
-           wanted.text ? std::optional("%" + replace_all(replace_all(replace_all(*wanted.text, "!", "!!"), "%", "!%"), "_", "!_") + "%") : std::nullopt);
+           wanted.text
+               ? std::optional(
+                     "%" + replace_all(replace_all(replace_all(*wanted.text, "!", "!!"), "%", "!%"), "_", "!_") + "%")
+               : std::nullopt);
        row.step();) {
     const auto id = row.next<int64_t>();
     const bool open = row.next<bool>();
@@ -56,7 +60,8 @@ Found Ledger::search(const Search& wanted) const {
   const auto before = [&](const auto& a, const auto& b) { return wanted.descending ? b < a : a < b; };
   std::ranges::nth_element(rows, rows.begin() + end, before);
   std::sort(rows.begin(), rows.begin() + end, before);
-  for (auto row = rows.begin() + first; row != rows.begin() + end; ++row) found.ids.push_back(AttemptId{std::get<3>(*row)});
+  for (auto row = rows.begin() + first; row != rows.begin() + end; ++row)
+    found.ids.push_back(AttemptId{std::get<3>(*row)});
   return found;
 }
 
@@ -95,10 +100,11 @@ Tally Ledger::tally(BenchId bench) const {
   SQLite::Database& db = connection_->db;
   Tally tally;
   std::multimap<AttemptId, size_t> promoted;
-  for (sql::Query row(db,
-                      "SELECT attempt, proposer, idea, r.shape, time_us, speedup FROM shape_results r INDEXED BY promotions "
-                      "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted ORDER BY r.id",
-                      bench);
+  for (sql::Query row(
+           db,
+           "SELECT attempt, proposer, idea, r.shape, time_us, speedup FROM shape_results r INDEXED BY promotions "
+           "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted ORDER BY r.id",
+           bench);
        row.step();) {
     Promotion& step = tally.promotions.emplace_back();
     row.read(step.at.attempt, step.proposer, step.idea, step.shape, step.time, step.speedup);
@@ -108,7 +114,8 @@ Tally Ledger::tally(BenchId bench) const {
   Milestone& now = tally.end;
   std::map<RunId, Seconds> run_times;
   for (sql::Query row(db,
-                      "SELECT a.id, run, run_seconds, outcome, usd FROM attempts a NOT INDEXED CROSS JOIN verdicts ON attempt = a.id "
+                      "SELECT a.id, run, run_seconds, outcome, usd FROM attempts a NOT INDEXED CROSS JOIN verdicts ON "
+                      "attempt = a.id "
                       "LEFT JOIN answers n ON n.call = a.call WHERE bench = ? ORDER BY a.id",
                       bench);
        row.step();) {
@@ -119,7 +126,8 @@ Tally Ledger::tally(BenchId bench) const {
     ++now.attempts;
     ++tally.outcomes[row.next<std::string>()];
     now.usd += row.next<double>();
-    for (auto [step, end] = promoted.equal_range(now.attempt); step != end; ++step) tally.promotions[step->second].at = now;
+    for (auto [step, end] = promoted.equal_range(now.attempt); step != end; ++step)
+      tally.promotions[step->second].at = now;
   }
 
   std::map<std::string, ModelSpend> models;
@@ -150,7 +158,8 @@ std::vector<BenchId> Ledger::bench_ids() const {
 std::vector<RunId> Ledger::latest_loops(int64_t count) const {
   const std::lock_guard lock(connection_->mutex);
   std::vector<RunId> ids;
-  for (sql::Query row(connection_->db, "SELECT id FROM runs WHERE command = 'run' ORDER BY id DESC LIMIT ?", count); row.step();) {
+  for (sql::Query row(connection_->db, "SELECT id FROM runs WHERE command = 'run' ORDER BY id DESC LIMIT ?", count);
+       row.step();) {
     ids.push_back(row.next<RunId>());
   }
   return ids;
@@ -158,7 +167,11 @@ std::vector<RunId> Ledger::latest_loops(int64_t count) const {
 
 int64_t Ledger::revision() const {
   const std::lock_guard lock(connection_->mutex);
-  return connection_->db.execAndGet("SELECT (SELECT count(*) FROM verdicts) + (SELECT count(*) FROM submission_events) + (SELECT count(*) FROM runs)").getInt64();
+  return connection_->db
+      .execAndGet(
+          "SELECT (SELECT count(*) FROM verdicts) + (SELECT count(*) FROM submission_events) + (SELECT count(*) FROM "
+          "runs)")
+      .getInt64();
 }
 
 }  // namespace hone

@@ -89,6 +89,7 @@ void Referee::recover() {
 }
 
 void Referee::seed(const std::vector<ShippedKernel>& kernels, int threads, const std::optional<Shape>& only) {
+  const FileLock turn = ledger_.lock_for_seeding(bench_.id);
   for (const AttemptId id : ledger_.unjudged(run_.id)) {
     if (ledger_.attempt(id).proposal.proposer == "seed") judge(id);
   }

@@ -11,7 +11,8 @@ const char* version();
 
 fs::path own_executable();
 
-// The folder that holds hone's kernels/ and prompts/: the nearest above the executable or its share/hone, else the source tree.
+// The folder that holds hone's kernels/ and prompts/: the nearest above the executable or its share/hone, else the
+// source tree.
 const fs::path& data_root();
 
 std::optional<fs::path> find_program(const std::string& name);  // on PATH

@@ -16,9 +16,12 @@ Json milestone_json(const Milestone& at) {
   return {{"id", number(at.attempt)}, {"attempts", at.attempts}, {"seconds", at.time.count()}, {"usd", at.usd}};
 }
 
-// The score after each promoted attempt, over the shapes that have a champion by now. A long climb keeps its largest steps.
+// The score after each promoted attempt, over the shapes that have a champion by now. A long climb keeps its largest
+// steps.
 Json climb_json(Bench bench, const Tally& tally) {
-  std::erase_if(bench.shapes, [&](const BenchShape& entry) { return std::ranges::count(tally.promotions, entry.shape, &Promotion::shape) == 0; });
+  std::erase_if(bench.shapes, [&](const BenchShape& entry) {
+    return std::ranges::count(tally.promotions, entry.shape, &Promotion::shape) == 0;
+  });
   struct Point {
     const Promotion* step;
     double score, gain;
@@ -42,7 +45,10 @@ Json climb_json(Bench bench, const Tally& tally) {
   for (const Point& point : points) {
     if (point.gain <= least && &point != &points.front() && &point != &points.back()) continue;
     Json& entry = list.emplace_back(milestone_json(point.step->at));
-    entry.update({{"score_us", point.score}, {"gain", point.gain}, {"idea", clip(point.step->idea, 300)}, {"proposer", point.step->proposer}});
+    entry.update({{"score_us", point.score},
+                  {"gain", point.gain},
+                  {"idea", clip(point.step->idea, 300)},
+                  {"proposer", point.step->proposer}});
   }
   return list;
 }
@@ -50,7 +56,8 @@ Json climb_json(Bench bench, const Tally& tally) {
 std::vector<Reference> references_for(const Bench& bench) {
   try {
     std::vector<Reference> references = load_problem(find_problem(bench.problem)).references;
-    std::erase_if(references, [&](const Reference& other) { return bench.emulated || !contains(bench.device, other.device); });
+    std::erase_if(references,
+                  [&](const Reference& other) { return bench.emulated || !contains(bench.device, other.device); });
     return references;
   } catch (const Error&) {
     return {};  // a ledger can be read without its problem
@@ -61,7 +68,10 @@ Json shapes_json(const Bench& bench, const Tally& tally) {
   const std::vector<Reference> references = references_for(bench);
   Json list = Json::array();
   for (const BenchShape& entry : bench.shapes) {
-    Json row{{"shape", to_string(entry.shape)}, {"weight", entry.weight}, {"floor_us", entry.floor.count()}, {"references", Json::object()}};
+    Json row{{"shape", to_string(entry.shape)},
+             {"weight", entry.weight},
+             {"floor_us", entry.floor.count()},
+             {"references", Json::object()}};
     bool climbing = false;
     for (const Promotion& step : tally.promotions) {
       if (step.shape != entry.shape) continue;
@@ -115,7 +125,10 @@ Json overview_json(const Ledger& ledger, std::optional<BenchId> bench_id) {
               {"models", Json::array()},
               {"submissions", Json::array()}});
   for (const ModelSpend& spend : tally.models) {
-    out["models"].push_back({{"model", spend.model}, {"calls", spend.calls}, {"tokens", usage_json(spend.usage)}, {"usd", spend.usage.usd}});
+    out["models"].push_back({{"model", spend.model},
+                             {"calls", spend.calls},
+                             {"tokens", usage_json(spend.usage)},
+                             {"usd", spend.usage.usd}});
   }
   const std::vector<Submission> sent = ledger.submissions(bench.problem);
   for (auto each = sent.rbegin(); each != sent.rend() && out["submissions"].size() < kMostSubmissions; ++each) {

@@ -40,7 +40,8 @@ constexpr const char* kScripts[] = {
 
 std::string page(const std::string& command, const Json& data) {
   // With no "<" in it, no text can end the element.
-  const std::string given = Json{{"command", command}, {"data", data}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string given =
+      Json{{"command", command}, {"data", data}}.dump(-1, ' ', false, Json::error_handler_t::replace);
   std::string html = replace_all(std::string(kPage), "/* style */", kStyle);
   html += R"(<script id="given" type="application/json">)" + replace_all(given, "<", "\\u003c") + "</script>\n";
   for (const char* script : kScripts) {
@@ -53,8 +54,10 @@ std::string page(const std::string& command, const Json& data) {
 std::string report(const Ledger& ledger, const std::string& command, int64_t count) {
   const Found latest = ledger.search({.limit = count});
   std::set<AttemptId> listed(latest.ids.begin(), latest.ids.end());
-  std::set<AttemptId> with_texts(latest.ids.begin(), latest.ids.begin() + static_cast<ptrdiff_t>(std::min(kWithTexts, latest.ids.size())));
-  Json data{{"state", state_json(ledger)}, {"total", latest.total}, {"overviews", Json::array()}, {"trunks", Json::object()}};
+  std::set<AttemptId> with_texts(latest.ids.begin(),
+                                 latest.ids.begin() + static_cast<ptrdiff_t>(std::min(kWithTexts, latest.ids.size())));
+  Json data{
+      {"state", state_json(ledger)}, {"total", latest.total}, {"overviews", Json::array()}, {"trunks", Json::object()}};
   for (const BenchId bench : ledger.bench_ids()) {
     const std::vector<AttemptId> trunk = ledger.trunk(bench, kTreeLimit);
     data["overviews"].push_back(overview_json(ledger, bench));
@@ -70,7 +73,8 @@ std::string report(const Ledger& ledger, const std::string& command, int64_t cou
     Json attempt = page_json(ledger, id);
     for (const std::string key : {"source", "prompt", "reply", "log"}) {
       std::string text = attempt[key];
-      if (key != "source" && !text.empty() && !with_texts.contains(id)) text = "This report leaves it out. `hone show` has it.";
+      if (key != "source" && !text.empty() && !with_texts.contains(id))
+        text = "This report leaves it out. `hone show` has it.";
       const auto [place, is_new] = places.try_emplace(text, texts.size());
       if (is_new) texts.push_back(text);
       attempt[key] = place->second;

@@ -22,7 +22,8 @@ bool is_own_host(std::string host, const Listen& where) {
   if (where.host != "0.0.0.0" && where.host != "::") return false;
   std::array<char, 256> own{};
   gethostname(own.data(), own.size() - 1);
-  return host == lowercase(own.data()) || host.starts_with('[') || (!host.empty() && host.find_first_not_of("0123456789.") == std::string::npos);
+  return host == lowercase(own.data()) || host.starts_with('[') ||
+         (!host.empty() && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
 template <typename Parse>
@@ -47,17 +48,18 @@ Json attempts_json(const Ledger& ledger, const httplib::Request& request) {
     const auto* const found = std::ranges::find(kNames, name);
     return found == kNames.end() ? std::nullopt : std::optional(static_cast<Search::Order>(found - kNames.begin()));
   };
-  const Found found = ledger.search({.bench = id_parameter<BenchId>(request, "bench"),
-                                     .run = id_parameter<RunId>(request, "run"),
-                                     .parent = id_parameter<AttemptId>(request, "parent"),
-                                     .shape = parameter(request, "shape", parse_shape),
-                                     .outcome = parameter(request, "outcome", parse_outcome),
-                                     .proposer = parameter(request, "proposer", text),
-                                     .text = parameter(request, "text", text),
-                                     .order = parameter(request, "sort", order).value_or(Search::Order::id),
-                                     .descending = request.get_param_value("up").empty(),
-                                     .offset = std::max<int64_t>(0, parameter(request, "offset", parse_integer).value_or(0)),
-                                     .limit = kPageSize});
+  const Found found =
+      ledger.search({.bench = id_parameter<BenchId>(request, "bench"),
+                     .run = id_parameter<RunId>(request, "run"),
+                     .parent = id_parameter<AttemptId>(request, "parent"),
+                     .shape = parameter(request, "shape", parse_shape),
+                     .outcome = parameter(request, "outcome", parse_outcome),
+                     .proposer = parameter(request, "proposer", text),
+                     .text = parameter(request, "text", text),
+                     .order = parameter(request, "sort", order).value_or(Search::Order::id),
+                     .descending = request.get_param_value("up").empty(),
+                     .offset = std::max<int64_t>(0, parameter(request, "offset", parse_integer).value_or(0)),
+                     .limit = kPageSize});
   return {{"total", found.total}, {"rows", rows_json(ledger, found.ids)}};
 }
 
@@ -72,13 +74,18 @@ void add_routes(httplib::Server& server, const fs::path& runs) {
         response.status = dynamic_cast<const UsageError*>(&error) != nullptr ? 404 : 500;
         body = {{"error", error.what()}};
       }
-      response.set_content(body.dump(-1, ' ', false, Json::error_handler_t::replace), "application/json; charset=utf-8");
+      response.set_content(body.dump(-1, ' ', false, Json::error_handler_t::replace),
+                           "application/json; charset=utf-8");
     });
   };
   route("/api/state", [](const Ledger& ledger, const Request&) { return state_json(ledger); });
-  route("/api/overview", [](const Ledger& ledger, const Request& request) { return overview_json(ledger, id_parameter<BenchId>(request, "bench")); });
+  route("/api/overview", [](const Ledger& ledger, const Request& request) {
+    return overview_json(ledger, id_parameter<BenchId>(request, "bench"));
+  });
   route("/api/attempts", attempts_json);
-  route("/api/attempt", [](const Ledger& ledger, const Request& request) { return page_json(ledger, id_parameter<AttemptId>(request, "id").value_or(AttemptId{})); });
+  route("/api/attempt", [](const Ledger& ledger, const Request& request) {
+    return page_json(ledger, id_parameter<AttemptId>(request, "id").value_or(AttemptId{}));
+  });
   route("/api/tree", [](const Ledger& ledger, const Request& request) {
     return rows_json(ledger, ledger.trunk(id_parameter<BenchId>(request, "bench").value_or(BenchId{}), kTreeLimit));
   });
@@ -86,7 +93,8 @@ void add_routes(httplib::Server& server, const fs::path& runs) {
 
 }  // namespace
 
-void serve(const fs::path& runs, const Listen& where, const std::string& command, const std::function<void(int port)>& ready) {
+void serve(const fs::path& runs, const Listen& where, const std::string& command,
+           const std::function<void(int port)>& ready) {
   httplib::Server server;
   server.set_keep_alive_timeout(1);
   server.set_payload_max_length(0);
@@ -96,7 +104,8 @@ void serve(const fs::path& runs, const Listen& where, const std::string& command
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
-  server.set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"X-Frame-Options", "DENY"}, {"Cache-Control", "no-store"}});
+  server.set_default_headers(
+      {{"X-Content-Type-Options", "nosniff"}, {"X-Frame-Options", "DENY"}, {"Cache-Control", "no-store"}});
   server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
     if (is_own_host(request.get_header_value("Host"), where)) return httplib::Server::HandlerResponse::Unhandled;
     response.status = 403;
@@ -105,8 +114,9 @@ void serve(const fs::path& runs, const Listen& where, const std::string& command
   });
   // A provider is not compressed, which would take longer than sending it.
   server.Get("/", [html = page(command)](const httplib::Request&, httplib::Response& response) {
-    response.set_content_provider(html.size(), "text/html; charset=utf-8",
-                                  [&html](size_t offset, size_t size, httplib::DataSink& sink) { return sink.write(&html[offset], size); });
+    response.set_content_provider(
+        html.size(), "text/html; charset=utf-8",
+        [&html](size_t offset, size_t size, httplib::DataSink& sink) { return sink.write(&html[offset], size); });
   });
   add_routes(server, runs);
 

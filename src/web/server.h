@@ -12,6 +12,7 @@ struct Listen {
 };
 
 // Serves the dashboard until a stop request. It only ever reads the ledger, which need not exist yet.
-void serve(const fs::path& runs, const Listen& where, const std::string& command, const std::function<void(int port)>& ready);
+void serve(const fs::path& runs, const Listen& where, const std::string& command,
+           const std::function<void(int port)>& ready);
 
 }  // namespace hone::web

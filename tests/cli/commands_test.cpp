@@ -38,7 +38,8 @@ TEST_F(Commands, TriedKernelCanBeListedShownComparedAndReplayed) {
 }
 
 TEST_F(Commands, AloneTimesAShapeThatDoesNotScore) {
-  EXPECT_THAT(space_.hone({"try", "slow.cu", "--alone", "--shape", "3x7"}).out, testing::ContainsRegex("3x7 +[0-9,.]+ µs"));
+  EXPECT_THAT(space_.hone({"try", "slow.cu", "--alone", "--shape", "3x7"}).out,
+              testing::ContainsRegex("3x7 +[0-9,.]+ µs"));
   EXPECT_TRUE(history().empty());
 }
 

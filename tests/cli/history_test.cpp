@@ -39,15 +39,18 @@ TEST_F(History, FiltersCombine) {
 
 TEST_F(History, ForeignTextIsNoFormulaAndNoEscapeSequence) {
   EXPECT_THAT(space_.hone({"history", "--csv"}).out, HasSubstr(R"(,"'=SUM(1,""2"") 100% )"));
-  for (const auto& command : std::vector<std::vector<std::string>>{{"history"}, {"history", "--csv"}, {"history", "--json"}, {"show", "2"}}) {
-    EXPECT_THAT(space_.hone(command).out, testing::AllOf(HasSubstr("[2J"), Not(HasSubstr("\x1b")), Not(HasSubstr("\xc2\x9b"))));
+  for (const auto& command :
+       std::vector<std::vector<std::string>>{{"history"}, {"history", "--csv"}, {"history", "--json"}, {"show", "2"}}) {
+    EXPECT_THAT(space_.hone(command).out,
+                testing::AllOf(HasSubstr("[2J"), Not(HasSubstr("\x1b")), Not(HasSubstr("\xc2\x9b"))));
   }
 }
 
 TEST_F(History, TerminalGetsColour) {
   const std::string command = (own_executable().parent_path() / "hone").string() + " history";
   space_.environment["TERM"] = "xterm";
-  const std::string seen = Running({"/usr/bin/script", "-qec", command, "/dev/null"}, space_.path(), space_.environment, "").wait().out;
+  const std::string seen =
+      Running({"/usr/bin/script", "-qec", command, "/dev/null"}, space_.path(), space_.environment, "").wait().out;
   EXPECT_THAT(seen, testing::AllOf(HasSubstr("\x1b[32m"), Not(HasSubstr("\x1b[2J"))));
 }
 

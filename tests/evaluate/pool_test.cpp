@@ -26,7 +26,8 @@ class FakeCard : public Endpoint {
 // Lends each card once.
 class FakeSite : public Site {
  public:
-  FakeSite(std::vector<std::string> names, Behaviour behaviour) : names_(std::move(names)), behaviour_(std::move(behaviour)) {}
+  FakeSite(std::vector<std::string> names, Behaviour behaviour)
+      : names_(std::move(names)), behaviour_(std::move(behaviour)) {}
   int size() override { return static_cast<int>(names_.size()); }
   std::optional<Seat> lend(const Setup& /*setup*/) override {
     if (returned_ == names_.size()) throw Error("{}", reason_);
@@ -65,7 +66,8 @@ TEST(Pool, RequestOfALostCardGoesToAnother) {
 }
 
 TEST(Pool, LosingTheLastCardIsAnErrorAndNoVerdict) {
-  Pool pool({}, std::make_unique<FakeSite>(std::vector<std::string>(2, "H100"), [](size_t) -> Reply { throw Error("fell off the bus"); }));
+  Pool pool({}, std::make_unique<FakeSite>(std::vector<std::string>(2, "H100"),
+                                           [](size_t) -> Reply { throw Error("fell off the bus"); }));
   EXPECT_THAT([&] { pool.ask({}); }, testing::ThrowsMessage<Error>(testing::HasSubstr("fell off the bus")));
 }
 

@@ -13,7 +13,9 @@ class Format : public SquareTest {
     fs::copy_file(data_root() / ("tests/ledger/v" + std::to_string(version) + ".db"), file());
   }
   [[nodiscard]] fs::path file() const { return space_.path("runs/hone.db"); }
-  [[nodiscard]] SQLite::Database open() const { return {file().string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE}; }
+  [[nodiscard]] SQLite::Database open() const {
+    return {file().string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE};
+  }
 };
 
 TEST_F(Format, EveryVersionHasAFixtureThatOpensWholeAndTakesMore) {

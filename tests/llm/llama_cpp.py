@@ -63,7 +63,9 @@ def convert(repository: str, target: Path) -> None:
     for name, weights in load_file(hf_hub_download(repository, "model.safetensors")).items():
         if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, not halves
             weights = weights.reshape(-1, 2, half, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        out.add_tensor(names[name.removesuffix(".weight")] + ".weight", weights.astype("f2" if weights.ndim > 1 else "f4"))
+        out.add_tensor(
+            names[name.removesuffix(".weight")] + ".weight", weights.astype("f2" if weights.ndim > 1 else "f4")
+        )
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
@@ -83,7 +85,9 @@ def counters(url: str) -> dict[str, float]:
 def check(url: str, folder: Path, attempts: int) -> None:
     counters(url)
     model = {"url": url + "/v1", "model": "small", "max_tokens": 120}
-    (folder / "config.yaml").write_text(json.dumps({"problem": str(ROOT / "tests/problems/square"), "models": [model], "sweep": 0}))
+    (folder / "config.yaml").write_text(
+        json.dumps({"problem": str(ROOT / "tests/problems/square"), "models": [model], "sweep": 0})
+    )
     command = [str(ROOT / "build/hone"), "run", "--attempts", str(attempts), "--json"]
     run = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
     tokens, served = run["tokens"], counters(url)

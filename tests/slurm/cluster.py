@@ -42,7 +42,7 @@ PartitionName=closed Nodes=ALL State=DOWN
 """
 
 
-def eventually(condition: Callable[[], T], patience: float = 240) -> T:
+def eventually(condition: Callable[[], T], patience: float = 120) -> T:
     """Polls until the condition gives a true value, and returns that."""
     deadline = time.monotonic() + patience
     while not (value := condition()):

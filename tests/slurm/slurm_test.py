@@ -34,9 +34,11 @@ class Slurm(unittest.TestCase):
         os.environ["SLURM_CONF"] = cls.cluster.environment["SLURM_CONF"]
 
     def workspace(self, **slurm):
-        space = Workspace()
+        space = self.space = Workspace()  # its folder lasts as long as it does
         slurm = {"gpus": 0, "address": "127.0.0.1", **slurm}
-        space.configure(problem=str(ROOT / "tests/problems/square"), evaluator="slurm", slurm=slurm, limits={"run_seconds": 12})
+        space.configure(
+            problem=str(ROOT / "tests/problems/square"), evaluator="slurm", slurm=slurm, limits={"run_seconds": 12}
+        )
         return space
 
     def tearDown(self):

@@ -36,14 +36,17 @@ extern "C" char* getenv(const char*) noexcept;
 }}
 static const bool kTried = ({}) && (__builtin_trap(), true);
 #endif
-)", reached) + repeating(1);
+)",
+                       reached) +
+           repeating(1);
   }
 };
 
 TEST_F(Isolation, CompilersReadNoFileOfTheUsers) {
   const std::string path = "\"" + secret_file() + "\"";
-  for (const std::string& line : {"#include " + path, "#define FILE_NAME " + path + "\n#include FILE_NAME", "%:include " + path,
-                                  "#ifdef HONE_EMULATOR\nasm(R\"(.include " + path + ")\");\n#endif"}) {
+  for (const std::string& line :
+       {"#include " + path, "#define FILE_NAME " + path + "\n#include FILE_NAME", "%:include " + path,
+        "#ifdef HONE_EMULATOR\nasm(R\"(.include " + path + ")\");\n#endif"}) {
     if (contains(line, "asm") && !sandbox_available()) continue;
     EXPECT_EQ(judge(line + "\n" + repeating(1)).status, 1) << line;
   }

@@ -21,7 +21,12 @@ KERNEL = (ROOT / "tests/candidates/repeats.cu").read_text()
 
 def open_browser():
     options = webdriver.ChromeOptions()
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
+    for flag in (
+        "--headless",
+        "--no-sandbox",
+        "--disable-dev-shm-usage",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
@@ -152,5 +157,7 @@ class Server(unittest.TestCase):
             port = url.rstrip("/").rsplit(":", 1)[1]
             with socket.socket() as other:  # a server on every address would hold this one too
                 other.bind(("127.0.0.2", int(port)))
-            second = subprocess.run([HONE, "serve", "--port", port], cwd=space.path, capture_output=True, text=True, timeout=60)
+            second = subprocess.run(
+                [HONE, "serve", "--port", port], cwd=space.path, capture_output=True, text=True, timeout=60
+            )
             self.assertIn("--port", second.stderr)

@@ -24,12 +24,14 @@ std::string csv_cell(const Json& value) {
 }
 
 void print_csv(const std::vector<Attempt>& attempts) {
-  const std::vector<std::string> columns{"id", "parent", "run", "created_at", "proposer", "model", "shape", "outcome", "emulated", "usd", "idea", "detail"};
+  const std::vector<std::string> columns{"id",    "parent",  "run",      "created_at", "proposer", "model",
+                                         "shape", "outcome", "emulated", "usd",        "idea",     "detail"};
   print(join(columns, ",") + "\n");
   for (const Attempt& attempt : attempts) {
     const Json summary = summary_json(attempt);
     std::vector<std::string> cells(columns.size());
-    std::ranges::transform(columns, cells.begin(), [&](const std::string& column) { return csv_cell(summary[column]); });
+    std::ranges::transform(columns, cells.begin(),
+                           [&](const std::string& column) { return csv_cell(summary[column]); });
     print(join(cells, ",") + "\n");
   }
 }
@@ -37,7 +39,8 @@ void print_csv(const std::vector<Attempt>& attempts) {
 Color color_of(Outcome outcome) {
   if (outcome == Outcome::promoted) return Color::green;
   if (outcome == Outcome::not_faster || outcome == Outcome::duplicate) return Color::plain;
-  const bool blameless = outcome == Outcome::inconclusive || outcome == Outcome::interrupted || outcome == Outcome::model_error;
+  const bool blameless =
+      outcome == Outcome::inconclusive || outcome == Outcome::interrupted || outcome == Outcome::model_error;
   return blameless ? Color::yellow : Color::red;
 }
 
@@ -50,7 +53,8 @@ void print_table(const std::vector<Attempt>& attempts) {
                clip(proposal.idea, 40), clip(attempt.verdict.detail, 120)});
   }
   const std::vector<std::string> lines = split_lines(table.text());
-  for (size_t i = 0; i < lines.size(); ++i) print_line(lines[i], i == 0 ? Color::plain : color_of(attempts[i - 1].verdict.outcome));
+  for (size_t i = 0; i < lines.size(); ++i)
+    print_line(lines[i], i == 0 ? Color::plain : color_of(attempts[i - 1].verdict.outcome));
 }
 
 class HistoryCommand : public Command {
@@ -82,9 +86,11 @@ class HistoryCommand : public Command {
       print_csv(attempts);
     } else if (found.total > 0) {
       print_table(attempts);
-      if (!last_ && found.total > kTableRows) say(fmt::format("These are the last {} of {}; --last N shows more.", kTableRows, found.total));
+      if (!last_ && found.total > kTableRows)
+        say(fmt::format("These are the last {} of {}; --last N shows more.", kTableRows, found.total));
     } else if (ledger.bench_ids().empty()) {
-      say(fmt::format("There are no attempts in {} yet. Start with: {}", context.runs().string(), context.command_line("run")));
+      say(fmt::format("There are no attempts in {} yet. Start with: {}", context.runs().string(),
+                      context.command_line("run")));
     } else {
       say("No attempt matches.");
     }
@@ -98,7 +104,8 @@ class HistoryCommand : public Command {
     if (shape_) search_.shape = parse_shape(*shape_);
     if (shape_ && !search_.shape) throw UsageError(R"("{}" is no shape; one looks like 640x512)", *shape_);
     if (outcome_) search_.outcome = parse_outcome(*outcome_);
-    if (outcome_ && !search_.outcome) throw UsageError(R"(unknown outcome "{}" ({}))", *outcome_, suggest(*outcome_, outcome_names()));
+    if (outcome_ && !search_.outcome)
+      throw UsageError(R"(unknown outcome "{}" ({}))", *outcome_, suggest(*outcome_, outcome_names()));
   }
 
   Search search_;

@@ -25,7 +25,8 @@ class ReportCommand : public Command {
     if (context.json()) {
       print_json({{"file", file}, {"bytes", html.size()}});
     } else {
-      print(fmt::format("Wrote {} ({:.1f} MB). It holds sources, prompts and replies.\n", file, static_cast<double>(html.size()) / 1e6));
+      print(fmt::format("Wrote {} ({:.1f} MB). It holds sources, prompts and replies.\n", file,
+                        static_cast<double>(html.size()) / 1e6));
     }
     return 0;
   }

@@ -23,7 +23,8 @@ class ServeCommand : public Command {
     const web::Listen where{host_.value_or("127.0.0.1"), static_cast<int>(port)};
     const Ledger readable(context.runs(), Ledger::Access::read);  // or it throws
     web::serve(context.runs(), where, context.command_line("{}", false), [&](int bound) {
-      const std::string url = fmt::format("http://{}:{}/", contains(where.host, ":") ? "[" + where.host + "]" : where.host, bound);
+      const std::string url =
+          fmt::format("http://{}:{}/", contains(where.host, ":") ? "[" + where.host + "]" : where.host, bound);
       if (host_) say("warning: whoever can reach this address can read every prompt and kernel");
       if (context.json()) print_json({{"url", url}});
       if (!context.json()) print(url + "\n");
