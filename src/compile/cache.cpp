@@ -61,7 +61,8 @@ std::optional<Product> Cache::find(const std::string& key) const {
 void Cache::store(const std::string& key, const Product& product) const {
   const std::string body = join(product.symbols, "\n") + '\0' + product.log + '\0' + product.image;
   write_file(folder_ / key, content_hash({key, body}) + '\0' + body);
-  if ((unpruned_ += on_disk(body.size())) < capacity_ / 8) return;
+  unpruned_ += on_disk(body.size());
+  if (unpruned_ < capacity_ / 8) return;
   unpruned_ = 0;
   prune();
 }

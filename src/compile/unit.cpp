@@ -61,8 +61,8 @@ std::string for_emulator(const std::string& source) {
     auto type = start + 2;
     if (type->text == "__align__" || type->text == "alignas") type += 4;
     if (type >= end - 3) continue;
-    const std::string_view element(type->text.data(), end[-3].text.data());
-    result.append(copied, start->text.data());
+    const std::string_view element(type->text.begin(), end[-3].text.begin());
+    result.append(copied, &start->text.front());
     result += fmt::format("static {0}* const& {1} = reinterpret_cast<{0}* const&>(hone_runtime.shared)", element,
                           end[-3].text);
     copied = end->text.data();

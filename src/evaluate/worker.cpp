@@ -112,7 +112,7 @@ Reply Worker::exchange(const Message& message) {
 
 const Reply& require_success(const Reply& reply) {
   if (reply.failure) throw Fault(reply.failure->outcome, reply.failure->detail, reply.failure->log);
-  return reply;
+  return reply;  // NOLINT(bugprone-return-const-ref-from-parameter): callers copy what they need
 }
 
 }  // namespace hone

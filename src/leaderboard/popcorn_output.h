@@ -12,6 +12,6 @@ BoardReport read_popcorn_output(std::optional<int> status, const std::string& ou
 std::optional<BoardReport> read_popcorn_listing(const std::string& out);
 
 // The server's JSON for one submission, which has the exact times. Nothing if that is no submission.
-std::optional<BoardReport> read_board_record(const std::string& json);
+std::optional<BoardReport> read_board_record(const std::string& text);
 
 }  // namespace hone

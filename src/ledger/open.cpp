@@ -62,7 +62,7 @@ Ledger::Ledger(const fs::path& folder, Access access) : folder_(fs::absolute(fol
   if (error)
     throw UsageError("cannot use {} for runs: {}; choose another with --runs", folder.string(), error.message());
   try {
-    connection_.reset(new Connection{open_database(file, access)});
+    connection_ = std::make_unique<Connection>(open_database(file, access));
   } catch (const SQLite::Exception& failure) {
     throw Error("cannot open the ledger {}: {}. It was left as it is; --runs chooses another folder", file.string(),
                 failure.what());

@@ -14,6 +14,8 @@
 namespace hone {
 
 struct Ledger::Connection {
+  explicit Connection(SQLite::Database opened) : db(std::move(opened)) {}
+
   SQLite::Database db;
   std::recursive_mutex mutex;
 };

@@ -24,7 +24,7 @@ std::string without_banned_comments(std::string_view source) {
   const char* copied = source.data();
   for (const Token& token : tokenize(source)) {
     if (token.kind != Token::Kind::comment || !has_banned_word(token.text)) continue;
-    kept.append(copied, token.text.data());
+    kept.append(copied, &token.text.front());
     kept.erase(kept.find_last_not_of(" \t") + 1);
     if (token.text.starts_with("/*")) kept += ' ';  // it may be all that separates two words
     copied = token.text.data() + token.text.size();

@@ -22,7 +22,7 @@ inline const nlohmann::json& field(const nlohmann::json& object, std::initialize
 
 inline const nlohmann::json& items(const nlohmann::json& value) {
   static const nlohmann::json kEmpty = nlohmann::json::array();
-  return value.is_array() ? value : kEmpty;
+  return value.is_array() ? value : kEmpty;  // NOLINT(bugprone-return-const-ref-from-parameter): like field()
 }
 
 inline std::string text_of(const nlohmann::json& value) { return value.is_string() ? value.get<std::string>() : ""; }

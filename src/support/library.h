@@ -24,6 +24,7 @@ class SharedLibrary {
 
 // Declares a member that holds a library's function under its own name, which the header may map to a versioned one.
 #define HONE_QUOTE(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared
 #define HONE_IMPORT(library, name) decltype(&::name) name = (library).symbol<decltype(&::name)>(HONE_QUOTE(name))
 
 }  // namespace hone

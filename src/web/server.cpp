@@ -120,8 +120,8 @@ void serve(const fs::path& runs, const Listen& where, const std::string& command
   });
   add_routes(server, runs);
 
-  int port = where.port;
-  if (port == 0 ? (port = server.bind_to_any_port(where.host)) < 0 : !server.bind_to_port(where.host, port)) {
+  const int port = where.port == 0 ? server.bind_to_any_port(where.host) : where.port;
+  if (port < 0 || (where.port != 0 && !server.bind_to_port(where.host, port))) {
     throw Error("cannot listen on {} port {}: choose another with --port, where 0 takes any", where.host, where.port);
   }
   ready(port);

@@ -16,7 +16,7 @@ TEST_F(Turns, AskPrintsWhatTheLoopWouldSend) {
   use_model(server);
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "1"}), 0));
   EXPECT_EQ(server.heard().at(0).body()["messages"][0]["content"], asked["system"]);
-  EXPECT_EQ(server.heard().at(0).user(), asked["user"]);
+  EXPECT_EQ(server.heard().at(0).user(), asked["user"].get<std::string>());
 }
 
 TEST_F(Turns, TellJudgesOneReplyForEachPrompt) {

@@ -16,7 +16,7 @@ constexpr int64_t kTableRows = 2000;
 // A spreadsheet would run a cell that starts like a formula.
 std::string csv_cell(const Json& value) {
   if (!value.is_string()) return value.is_null() ? "" : value.dump();
-  const std::string text = printable(value.get<std::string>());
+  std::string text = printable(value.get<std::string>());
   const size_t first = text.find_first_not_of(" \n");
   const bool formula = first != std::string::npos && contains("=+-@\t", text.substr(first, 1));
   if (!formula && text.find_first_of(",;\"\n\t") == std::string::npos) return text;

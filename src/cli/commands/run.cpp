@@ -111,7 +111,7 @@ class RunCommand : public Command {
     const auto id =
         resume_->empty() ? ledger.last_run("run", context.problem().name) : RunId{parse_id(*resume_, "a run")};
     if (!id) throw UsageError("there is no run to resume in {}", context.runs().string());
-    const Run run = ledger.run(*id);
+    Run run = ledger.run(*id);
     if (run.command != "run")
       throw UsageError("run {} was a `hone {}`, which cannot be resumed", number(*id), run.command);
     context.inherit(run.overrides);
