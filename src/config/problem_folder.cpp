@@ -1,6 +1,7 @@
 #include "config/problem_folder.h"
 
 #include <algorithm>
+#include <set>
 
 #include "config/io_header.h"
 #include "config/yaml.h"
@@ -199,18 +200,23 @@ std::string version_of(const Problem& problem) {
 
 }  // namespace
 
-fs::path find_problem(const std::string& name) {
-  std::vector<std::string> known;
+std::vector<std::string> problem_names() {
+  std::set<std::string> names;
   for (const fs::path& root : {fs::path("kernels"), data_root() / "kernels"}) {
-    if (is_problem(root / name)) return root / name;
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(root, ignored)) {
-      const std::string other = entry.path().filename();
-      if (is_problem(entry.path()) && std::ranges::count(known, other) == 0) known.push_back(other);
+      if (is_problem(entry.path())) names.insert(entry.path().filename());
     }
   }
+  return {names.begin(), names.end()};
+}
+
+fs::path find_problem(const std::string& name) {
+  for (const fs::path& root : {fs::path("kernels"), data_root() / "kernels"}) {
+    if (is_problem(root / name)) return root / name;
+  }
   if (is_problem(name)) return name;
-  throw UsageError(R"(unknown problem "{}" ({}))", name, suggest(name, known));
+  throw UsageError(R"(unknown problem "{}" ({}))", name, suggest(name, problem_names()));
 }
 
 Problem load_problem(const fs::path& folder) {

@@ -7,6 +7,8 @@
 
 namespace hone {
 
+std::vector<std::string> problem_names();  // under ./kernels and under hone's own
+
 // `name` is a folder, or the name of one under ./kernels or under hone's own kernels/.
 fs::path find_problem(const std::string& name);
 

@@ -1,29 +1,19 @@
 #include <set>
 
-#include "support/paths.h"
+#include "config/problem_folder.h"
 #include "tests/fixture/court.h"
 #include "tests/fixture/square.h"
 
 namespace hone::test {
 namespace {
 
-std::vector<std::string> shipped_problems() {
-  std::vector<std::string> names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(data_root() / "kernels")) {
-    if (fs::exists(entry.path() / "problem.yaml")) names.push_back(entry.path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 class Shipped : public testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(Each, Shipped, testing::ValuesIn(shipped_problems()));
+INSTANTIATE_TEST_SUITE_P(Each, Shipped, testing::ValuesIn(problem_names()));
 
-TEST_P(Shipped, StartingKernelsPassOnTheEmulator) {
-  Court court("emulator", GetParam());
-  for (const ShippedKernel& kernel : court.problem().starts) {
-    EXPECT_TRUE(ended(court.judge(kernel.candidate), Outcome::promoted)) << kernel.file;
-  }
+TEST_P(Shipped, StartingKernelsPassOnTheEmulatorAndSpoiltResultsFail) {
+  Workspace space;
+  EXPECT_TRUE(
+      exited(space.share_cache().hone({"problem", "check", GetParam(), "--evaluator", "emulator"}), 0, "slightly off"));
 }
 
 TEST_P(Shipped, ChampionsPassOnTheEmulatorUnlessItCannotRunThem) {

@@ -28,6 +28,8 @@ def processes_in(folder):
 
 
 class Faults(unittest.TestCase):
+    budget = 0
+
     def setUp(self):
         self.model, self.space = ScriptedModel(SEED, new=0.6, slowest=0.5), Workspace()
         self.addCleanup(self.model.server_close)
@@ -42,11 +44,22 @@ class Faults(unittest.TestCase):
     def verdicts(self):
         return dict(self.query("SELECT attempt, outcome || detail FROM verdicts"))
 
-    def expect_no_children(self):
+    def charged(self):
+        return self.query("SELECT total(input_tokens + output_tokens) FROM charges")[0][0]
+
+    def resume(self):
+        """With room for only a few more calls, so that the budget is always near."""
+        self.expect_no_children_and_no_overdraft()
+        self.budget = int(self.charged()) + 40_000
+        return self.space.start("run", "--resume", "--attempts", "100000", "--tokens", str(self.budget))
+
+    def expect_no_children_and_no_overdraft(self):
         deadline = time.monotonic() + 30
         while processes_in(self.space.path) and time.monotonic() < deadline:
             time.sleep(0.05)
         self.assertEqual(processes_in(self.space.path), [])
+        self.assertLessEqual(self.model.tokens, self.charged())
+        self.assertLessEqual(self.charged(), self.budget)
 
     def expect_whole_ledger(self):
         self.assertEqual(self.query("PRAGMA integrity_check"), [("ok",)])
@@ -59,12 +72,14 @@ class Faults(unittest.TestCase):
         self.assertLessEqual(self.model.calls, self.query("SELECT count(*) FROM calls")[0][0])
 
     def test_kills_at_random_moments_lose_and_overspend_nothing(self):
-        draw, budget = random.Random(SEED), 30_000 * KILLS
-        self.space.hone("run", "--attempts", "0", "--tokens", str(budget))
-        resume = ("run", "--resume", "--attempts", str(100 * KILLS))
-        run, recorded = self.space.start(*resume), {}
+        draw = random.Random(SEED)
+        self.space.hone("run", "--attempts", "0")
+        run, recorded = self.resume(), {}
         for _ in range(KILLS):
             time.sleep(draw.uniform(0, 2))
+            if run.poll() is not None:
+                run = self.resume()
+                time.sleep(draw.uniform(0, 1))
             victims = [pid for pid in processes_in(self.space.path) if pid != run.pid]
             if victims and draw.random() < 0.5:
                 with suppress(ProcessLookupError):
@@ -73,18 +88,14 @@ class Faults(unittest.TestCase):
             recorded |= self.verdicts()
             run.kill()
             run.wait()
-            self.expect_no_children()
-            run = self.space.start(*resume)
+            run = self.resume()
         run.wait()
-        last = self.space.hone(*resume)
+        self.assertEqual(self.resume().wait(), 0)
 
-        self.expect_no_children()
+        self.expect_no_children_and_no_overdraft()
         self.expect_whole_ledger()
         self.assertEqual(self.verdicts() | recorded, self.verdicts())
-        self.assertIn("tokens is used", last["ending"])
-        self.assertLessEqual(self.model.tokens, last["tokens"]["input"] + last["tokens"]["output"])
-        self.assertLessEqual(last["tokens"]["input"] + last["tokens"]["output"], budget)
-        print(last["outcomes"])
+        print(self.query("SELECT outcome, count(*) FROM verdicts GROUP BY outcome"))
 
     def test_two_runs_share_a_ledger(self):
         runs = [
