@@ -274,6 +274,7 @@ TEST_F(Loop, KeyIsInNoFileOutputWorkerOrCommandLine) {
       seen += read_bytes(fs::path("/proc") / std::to_string(pid) / file, kMiB);
   }
   const Result result = run->wait();
+  EXPECT_TRUE(exited(space_.hone({"report"}), 0));
   seen += result.out + result.err + space_.hone({"dataset"}).out + space_.hone({"export", "-o", "-"}).out;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(space_.path())) {
     if (entry.is_regular_file()) seen += read_bytes(entry, 64 * kMiB);
