@@ -251,7 +251,8 @@ TEST_F(Loop, SameSeedAndRepliesGiveTheSameRequestsAndTunerOrder) {
     for (const json& attempt : history()) all.push_back(attempt["idea"]);
     return all;
   };
-  space_.write("slow.cu", repeating(1) + "HONE_KNOB(kUnused, 1, {1, 2, 3, 4, 5, 6, 7, 8});\n");
+  // No other value compiles, since a win would change what comes after it.
+  space_.write("slow.cu", repeating(1) + "HONE_KNOB(kOne, 1, {1, 2, 3, 4, 5, 6, 7, 8});\nstatic_assert(kOne == 1);\n");
   const std::vector<std::string> first = ideas_and_requests();
   EXPECT_EQ(first.size(), 17);
   EXPECT_EQ(first, ideas_and_requests());
