@@ -88,9 +88,9 @@ TEST_F(OnTheBoard, RunSubmitsAfterAGainAndKeepsItsSpacingAcrossRestarts) {
   ASSERT_TRUE(exited(run_with(repeating(4)), 0, "promoted"));
   EXPECT_EQ(ranked(), 1);
 
-  line_up_win(300);
+  // The gain that the spacing held back is now due. This run's reply is a duplicate, which needs no call.
   line_up(1, "", "Application error: Rate limit exceeded: 1/1 leaderboard submissions per hour. Try again in 3000s.\n");
-  EXPECT_TRUE(exited(run_with(repeating(5), "leaderboard.spacing_minutes=0"), 0, "rate limit"));
+  EXPECT_TRUE(exited(run_with(repeating(4), "leaderboard.spacing_minutes=0"), 0, "rate limit"));
   line_up_win(200);
   ASSERT_TRUE(exited(run_with(repeating(6), "leaderboard.spacing_minutes=0"), 0, "promoted"));
   EXPECT_EQ(ranked(), 2);
