@@ -7,7 +7,8 @@ let state = { revision: null, runs: [] };
 let renders = 0;
 
 function navigation(view, path) {
-  const tab = (to, name) => Object.assign(link(to, { bench: view.benches.length > 1 && view.id }, name), { className: to === path ? "current" : "" });
+  const tab = (to, name) =>
+    Object.assign(link(to, { bench: view.benches.length > 1 && view.id }, name), { className: to === path ? "current" : "" });
   const name = (bench) => `${bench.problem} · ${bench.accuracy} · ${bench.device} · ${bench.problem_version.slice(0, 6)}`;
   const onchange = ({ target }) => (location.hash = link("", { bench: target.value }).hash);
   return [el("b", "hone"), tab("", "Overview"), tab("attempts", "Attempts"), tab("tree", "Tree"),
@@ -19,8 +20,7 @@ function navigation(view, path) {
 let lastOverview = null;
 async function overview(bench, fresh) {
   const stale = !lastOverview || !lastOverview.id || (bench && lastOverview.id !== Number(bench));
-  if (fresh || stale) lastOverview = await ask("overview", { bench });
-  return lastOverview;
+  return fresh || stale ? ask("overview", { bench }).then((view) => (lastOverview = view)) : lastOverview;
 }
 
 async function content([path, ...ids], query) {
