@@ -16,7 +16,7 @@ void print_summary(const Context& context, const Referee& referee, const RunSumm
   const std::optional<Micros> last_score = score(bench, champions);
   const double gain = first_score && last_score ? *first_score / *last_score : 0;
   std::map<std::string, int> outcomes;
-  for (const Attempt& attempt : referee.ledger().history({.run = referee.run().id})) {
+  for (const Attempt& attempt : referee.ledger().summaries(referee.ledger().search({.run = referee.run().id}).ids)) {
     if (attempt.proposal.proposer != "seed") ++outcomes[to_string(attempt.verdict.outcome)];
   }
   if (context.json()) {

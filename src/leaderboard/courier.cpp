@@ -73,11 +73,7 @@ Parcel make_parcel(const Problem& problem, const std::string& accuracy, const st
 Courier::Courier(Ledger& ledger, const Problem& problem, LeaderboardSettings settings, fs::path runs)
     : ledger_(ledger), problem_(problem), settings_(std::move(settings)), runs_(std::move(runs)) {}
 
-FileLock Courier::take_turn() const {
-  for (;; pause_for(Seconds(0.1))) {
-    if (std::optional<FileLock> lock = FileLock::try_acquire(runs_ / "locks/board")) return std::move(*lock);
-  }
-}
+FileLock Courier::take_turn() const { return FileLock::await(runs_ / "locks/board"); }
 
 Seconds Courier::named_wait(const Submission& next) const {
   Seconds wait{};

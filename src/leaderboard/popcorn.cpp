@@ -1,13 +1,12 @@
 #include "leaderboard/popcorn.h"
 
-#include <curl/curl.h>
-
 #include "leaderboard/popcorn_output.h"
 #include "support/errand.h"
 #include "support/error.h"
 #include "support/json_fields.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "support/curl.h"
 
 namespace hone {
 namespace {
@@ -29,12 +28,9 @@ std::string login() {
 
 // The body, or nothing at all after any failure.
 std::string get(const std::string& route) {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
   const std::string id = login();
-  if (started != CURLE_OK || !handle || id.empty()) return "";
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
-      curl_slist_append(nullptr, ("X-Popcorn-Cli-Id: " + id).c_str()), curl_slist_free_all);
+  const Curl handle(environment_variable("POPCORN_API_URL").value_or(kDefaultServer) + route, {"X-Popcorn-Cli-Id: " + id});
+  if (handle.get() == nullptr || id.empty()) return "";
   const curl_write_callback append = [](char* data, size_t, size_t size, void* body) {
     return static_cast<std::string*>(body)->append(data, size).size() < 16 * kMiB ? size : 0;
   };
@@ -43,15 +39,10 @@ std::string get(const std::string& route) {
   };
   std::string body;
   CURL* curl = handle.get();
-  curl_easy_setopt(curl, CURLOPT_URL,
-                   (environment_variable("POPCORN_API_URL").value_or(kDefaultServer) + route).c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, 30L);
   return curl_easy_perform(curl) == CURLE_OK ? body : "";
 }

@@ -45,14 +45,6 @@ struct Attempt {
   AttemptId family{};  // the starting kernel or rewrite that it descends from, or is
 };
 
-struct HistoryFilter {
-  std::optional<BenchId> bench;
-  std::optional<RunId> run;
-  std::optional<Shape> shape;
-  std::optional<std::string> proposer;
-  std::optional<int64_t> last;  // only this many, from the end
-};
-
 // The record in FOLDER/hone.db. Threads may share one, and processes may share the file.
 class Ledger {
  public:
@@ -101,9 +93,6 @@ class Ledger {
   // All that is known of it. Throws UsageError if there is no such attempt.
   [[nodiscard]] Attempt attempt(AttemptId id) const;
 
-  // Oldest first, without texts, kernels, cases and shapes. Attempts that are still being judged are left out.
-  [[nodiscard]] std::vector<Attempt> history(const HistoryFilter& filter) const;
-
   [[nodiscard]] std::vector<AttemptId> unjudged(RunId run) const;
 
   // An earlier attempt at the same code whose verdict, given or still to come, also answers for `shape`.
@@ -133,7 +122,7 @@ class Ledger {
 
   // Attempts that are still being judged are left out.
   [[nodiscard]] Found search(const Search& wanted) const;
-  // Both in the order of `ids`. A summary is as history() gives it.
+  // Both in the order of `ids`. A summary has no texts, kernels, cases or shapes.
   [[nodiscard]] std::vector<Attempt> summaries(const std::vector<AttemptId>& ids) const;
   [[nodiscard]] std::vector<Standing> standings(const std::vector<AttemptId>& ids) const;
   // The latest `limit` of the promoted attempts and their ancestors, oldest first.

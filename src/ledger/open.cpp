@@ -49,10 +49,7 @@ SQLite::Database open_database(const fs::path& file, Ledger::Access access) {
 }  // namespace
 
 FileLock Ledger::lock_for_seeding(BenchId bench) const {
-  for (;; pause_for(Seconds(0.1))) {
-    if (auto lock = FileLock::try_acquire(folder_ / "locks" / fmt::format("seed-{}", number(bench))))
-      return std::move(*lock);
-  }
+  return FileLock::await(folder_ / "locks" / fmt::format("seed-{}", number(bench)));
 }
 
 Ledger::Ledger(const fs::path& folder, Access access) : folder_(fs::absolute(folder)) {

@@ -157,23 +157,6 @@ Attempt Ledger::attempt(AttemptId id) const {
   return attempt;
 }
 
-std::vector<Attempt> Ledger::history(const HistoryFilter& filter) const {
-  const std::lock_guard lock(connection_->mutex);
-  std::vector<Attempt> attempts;
-  sql::Query row(
-      connection_->db,
-      std::string(kSummaries) +
-          "WHERE (?1 IS NULL OR a.bench = ?1) AND (?2 IS NULL OR a.run = ?2) AND (?3 IS NULL OR a.shape = ?3) "
-          "AND (?4 IS NULL OR a.proposer = ?4) ORDER BY a.id DESC",
-      filter.bench, filter.run, filter.shape, filter.proposer);
-  while ((!filter.last || std::ssize(attempts) < *filter.last) && row.step()) {
-    Attempt attempt = read_summary(row);
-    if (attempt.judged || !is_live(attempt.run)) attempts.push_back(std::move(attempt));
-  }
-  std::ranges::reverse(attempts);
-  return attempts;
-}
-
 std::vector<Attempt> Ledger::summaries(const std::vector<AttemptId>& ids) const {
   const std::lock_guard lock(connection_->mutex);
   std::vector<Attempt> attempts;

@@ -1,11 +1,11 @@
 #include "llm/http.h"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <memory>
 #include "support/text.h"
+#include "support/curl.h"
 
 namespace hone {
 namespace {
@@ -36,27 +36,20 @@ int on_tick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
 }  // namespace
 
 HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive) {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
-  if (started != CURLE_OK || !handle) return {.failure = "libcurl did not start"};
-
-  curl_slist* list = curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:");
-  for (const std::string& header : request.headers) list = curl_slist_append(list, header.c_str());
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list, curl_slist_free_all);
+  std::vector<std::string> headers{"Content-Type: application/json", "Expect:"};
+  headers.insert(headers.end(), request.headers.begin(), request.headers.end());
+  const Curl handle(request.url, headers);
+  if (handle.get() == nullptr) return {.failure = "libcurl did not start"};
 
   Transfer transfer{receive, request.patience};
   std::array<char, CURL_ERROR_SIZE> message{};
   CURL* curl = handle.get();
-  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, message.data());
   const CURLcode result = curl_easy_perform(curl);

@@ -32,6 +32,11 @@ std::optional<Outcome> parse_outcome(std::string_view name);
 
 constexpr bool is_correct(Outcome outcome) { return outcome == Outcome::promoted || outcome == Outcome::not_faster; }
 
+// Whether the machine, the user or the model's server brought this about, so that it says nothing of the proposal.
+constexpr bool is_blameless(Outcome outcome) {
+  return outcome == Outcome::inconclusive || outcome == Outcome::interrupted || outcome == Outcome::model_error;
+}
+
 // Ends a stage of judging early. It never leaves an Evaluator, which turns it into the attempt's Verdict.
 struct Fault : std::runtime_error {
   Fault(Outcome kind, const std::string& detail, std::string output = "")

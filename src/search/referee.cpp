@@ -79,12 +79,12 @@ std::vector<Proposal> Referee::earlier_champions() const {
 
 void Referee::recover() {
   for (const AttemptId id : ledger_.unjudged(run_.id)) judge(id);
-  for (const Attempt& summary : ledger_.history({.run = run_.id, .proposer = "model"})) {
-    if (summary.verdict.outcome != Outcome::interrupted) continue;
-    const Proposal paid = ledger_.attempt(summary.id).proposal;
+  const Search stopped{.run = run_.id, .outcome = Outcome::interrupted, .proposer = "model", .descending = false};
+  for (const AttemptId id : ledger_.search(stopped).ids) {
+    const Proposal paid = ledger_.attempt(id).proposal;
     if (paid.candidate.source.empty() || ledger_.find_twin(bench_.id, paid.candidate, paid.shape)) continue;
     judge(enter(
-        {"seed", fmt::format("#{} again: {}", number(summary.id), paid.idea), summary.id, paid.shape, paid.candidate}));
+        {"seed", fmt::format("#{} again: {}", number(id), paid.idea), id, paid.shape, paid.candidate}));
   }
 }
 

@@ -8,8 +8,7 @@ namespace hone {
 namespace {
 
 bool is_models_doing(const Exchange& exchange) {
-  return exchange.outcome && exchange.outcome != Outcome::inconclusive && exchange.outcome != Outcome::interrupted &&
-         exchange.outcome != Outcome::model_error;
+  return exchange.outcome && !is_blameless(*exchange.outcome);
 }
 
 std::map<CallId, double> score_gains(const Ledger& ledger, const Bench& bench) {

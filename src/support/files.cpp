@@ -10,6 +10,7 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include "support/stop.h"
 
 namespace hone {
 namespace {
@@ -101,6 +102,12 @@ std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
   Descriptor file = open_lock(path);
   if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) return std::nullopt;
   return FileLock(std::move(file));
+}
+
+FileLock FileLock::await(const fs::path& path) {
+  for (;; pause_for(Seconds(0.1))) {
+    if (std::optional<FileLock> lock = try_acquire(path)) return std::move(*lock);
+  }
 }
 
 bool FileLock::is_held(const fs::path& path) {

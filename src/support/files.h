@@ -54,6 +54,7 @@ class TempDir {
 class FileLock {
  public:
   static FileLock acquire(const fs::path& path);
+  static FileLock await(const fs::path& path);  // for long waits: a stop request throws Interrupted
   static std::optional<FileLock> try_acquire(const fs::path& path);
   static bool is_held(const fs::path& path);
 

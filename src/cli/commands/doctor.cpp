@@ -66,7 +66,8 @@ std::string look_at_problem(Context& context) {
 }
 
 std::string look_at_ledger(const Context& context) {
-  const std::vector<Attempt> last = Ledger(context.runs(), Ledger::Access::read).history({.last = 1});
+  const Ledger ledger(context.runs(), Ledger::Access::read);
+  const std::vector<Attempt> last = ledger.summaries(ledger.search({.limit = 1}).ids);
   return fmt::format("{} attempts in {}", last.empty() ? 0 : number(last[0].id), context.runs().string());
 }
 

@@ -39,9 +39,7 @@ void print_csv(const std::vector<Attempt>& attempts) {
 Color color_of(Outcome outcome) {
   if (outcome == Outcome::promoted) return Color::green;
   if (outcome == Outcome::not_faster || outcome == Outcome::duplicate) return Color::plain;
-  const bool blameless =
-      outcome == Outcome::inconclusive || outcome == Outcome::interrupted || outcome == Outcome::model_error;
-  return blameless ? Color::yellow : Color::red;
+  return is_blameless(outcome) ? Color::yellow : Color::red;
 }
 
 void print_table(const std::vector<Attempt>& attempts) {
