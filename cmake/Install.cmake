@@ -1,6 +1,6 @@
 set(data share/hone)
 install(TARGETS hone RUNTIME DESTINATION bin)
-install(DIRECTORY kernels prompts docs DESTINATION ${data})
+install(DIRECTORY kernels prompts templates docs DESTINATION ${data})
 install(FILES README.md config.yaml DESTINATION ${data})
 install(FILES scripts/completion.bash DESTINATION share/bash-completion/completions RENAME hone)
 

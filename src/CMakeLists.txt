@@ -9,6 +9,7 @@ add_subdirectory(ledger)
 add_subdirectory(llm)
 add_subdirectory(search)
 add_subdirectory(leaderboard)
+add_subdirectory(scaffold)
 add_subdirectory(web)
 add_subdirectory(cli)
 

@@ -21,7 +21,8 @@ Json lineup_json(const Lineup& lineup, const std::vector<Case>& cases) {
     list.push_back({{"case", to_string(cases[i])},
                     {"us", json_or_null(showing.time, count)},
                     {"gate_use", showing.time ? Json(showing.gate_use) : Json()},
-                    {"passed", showing.right()},
+                    {"relative_error", json_or_null(showing.loss, std::identity())},
+ {"passed", showing.right()},
                     {"error", showing.error}});
   }
   return {{"name", lineup.name}, {"score_us", json_or_null(lineup.score(), count)}, {"cases", list}};
@@ -34,8 +35,9 @@ std::string lineups_text(const std::vector<Lineup>& lineups, const std::vector<C
   std::string errors;
   for (const Lineup& lineup : lineups) {
     const Lineup& own = lineups.front();
-    const auto add = [&](size_t row, std::optional<Micros> time, std::optional<Micros> ours, const std::string& use) {
-      rows[row].insert(rows[row].end(), {time ? format_time(*time, false) : "failed", use});
+    const auto add = [&](size_t row, const Showing& shown, std::optional<Micros> ours, const std::string& use) {
+ const std::optional<Micros>& time = shown.time;
+      rows[row].insert(rows[row].end(), {time ? format_time(*time, false, shown.loss) : "failed", use});
       if (&lineup != &own) rows[row].push_back(time && ours ? fmt::format("{:.2f}x", *time / *ours) : "");
     };
     headings.insert(headings.end(), {">" + fs::path(lineup.name).filename().string(), ">gate use"});
@@ -43,11 +45,11 @@ std::string lineups_text(const std::vector<Lineup>& lineups, const std::vector<C
     for (size_t i = 0; i < cases.size(); ++i) {
       const Showing& showing = lineup.cases[i];
       const std::string use = fmt::format("{}{:.2g}", showing.right() ? "" : "WRONG ", showing.gate_use);
-      add(i, showing.time, own.cases[i].time, showing.time ? use : "");
+      add(i, showing, own.cases[i].time, showing.time ? use : "");
       if (showing.time || (i > 0 && showing.error == lineup.cases[i - 1].error)) continue;
       errors += fmt::format("{} at {}: {}\n", lineup.name, to_string(cases[i]), clip(showing.error, 500));
     }
-    add(cases.size(), lineup.score(), own.score(), "");
+    add(cases.size(), {lineup.score()}, own.score(), "");
   }
   Table table(headings);
   for (const std::vector<std::string>& row : rows) table.add(row);

@@ -60,11 +60,13 @@ void Context::require_not_ledger(const fs::path& output) const {
     throw UsageError("{} is the ledger; name another file", output.string());
 }
 
+void Context::select(const std::string& problem) {
+  settings_.problem = problem;
+  problem_.reset();
+}
+
 void Context::adopt(const Bench& bench) {
-  if (problem().name != bench.problem) {
-    settings_.problem = bench.problem;
-    problem_.reset();
-  }
+  if (problem().name != bench.problem) select(bench.problem);
   settings_.accuracy = bench.accuracy;
 }
 
@@ -103,17 +105,12 @@ std::vector<ShippedKernel> Context::starting_kernels() {
 }
 
 Shape Context::shape(const std::string& text) {
-  const Contract& contract = problem().contract;
-  const std::optional<Shape> shape = parse_shape(text);
-  if (!shape || shape->dims.size() != contract.dims.size()) {
-    throw UsageError(R"("{}" is not a shape of {}; write {}, as in {})", text, problem().name, join(contract.dims, "x"),
+  const Shape shape = parse_shape(text).value_or(Shape());
+  if (const std::string objection = problem().contract.objection(shape); !objection.empty()) {
+    throw UsageError(R"("{}" is not a shape of {}: {}, as in {})", text, problem().name, objection,
                      to_string(problem().benchmarks.front().shape));
   }
-  for (const Tensor& tensor : contract.inputs) {
-    if (contract.evaluate(join(tensor.dims, "*"), *shape) > 1e11)
-      throw UsageError("the shape {} is too large for any GPU", text);
-  }
-  return *shape;
+  return shape;
 }
 
 std::string Context::command_line(const std::string& command, bool scoped) const {

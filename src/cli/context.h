@@ -37,6 +37,8 @@ class Context {
   // Throws UsageError if writing to this file would destroy the ledger.
   void require_not_ledger(const fs::path& output) const;
 
+  // Takes another problem, by its name or folder.
+  void select(const std::string& problem);
   // Takes the problem and the tier from a bench, whatever the settings say.
   void adopt(const Bench& bench);
 

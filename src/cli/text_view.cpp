@@ -15,7 +15,7 @@ std::string shapes_table(const Verdict& verdict, bool emulated) {
   for (const ShapeResult& result : verdict.shapes) {
     const std::optional<Speedup>& s = result.speedup;
     table.add(
-        {to_string(result.shape), format_time(result.time, emulated), s ? fmt::format("{:.3f}x", s->estimate) : "-",
+        {to_string(result.shape), format_time(result.time, emulated, result.error), s ? fmt::format("{:.3f}x", s->estimate) : "-",
          s ? fmt::format("{:.3f} to {:.3f}, {} pairs", s->low, s->high, s->pairs) : "-",
          result.rival ? fmt::format("#{}", number(*result.rival)) : "-",
          result.clock_mhz > 0 ? fmt::format("{} MHz", result.clock_mhz) : "-", result.promoted ? "promoted" : ""});
@@ -29,7 +29,7 @@ std::string cases_table(const Verdict& verdict, bool emulated) {
   for (const CaseResult& result : verdict.cases) {
     const std::optional<Timing>& t = result.timing;
     if (!t) continue;
-    table.add({to_string(result.input), format_time(t->median, emulated),
+    table.add({to_string(result.input), format_time(t->median, emulated, t->error),
                fmt::format("{:.1f}%", 100 * (t->high - t->low) / t->median), fmt::format("{:.2g}", result.gate_use())});
   }
   return (verdict.shapes.empty() ? "" : table.text()) +
@@ -76,12 +76,12 @@ std::string champions_text(const Bench& bench, const std::vector<Champion>& cham
     const Champion* champion = champion_of(champions, entry.shape);
     const bool held = champion != nullptr;
     table.add(
-        {to_string(entry.shape), std::to_string(entry.weight), held ? format_time(champion->time, bench.emulated) : "-",
+        {to_string(entry.shape), std::to_string(entry.weight), held ? format_time(champion->time, bench.emulated, champion->error) : "-",
          entry.floor.count() > 0 ? format_time(entry.floor, false) : "-",
          held ? fmt::format("#{}", number(champion->attempt)) : "-", held ? to_string(champion->candidate.knobs) : ""});
   }
   const std::optional<Micros> total = score(bench, champions);
-  return table.text() + (total ? "score: " + format_time(*total, bench.emulated) + "\n" : "");
+  return table.text() + (total ? "score: " + format_time(*total, bench.emulated, worst_error(champions)) + "\n" : "");
 }
 
 std::string results_text(const Verdict& verdict, bool emulated, bool with_steps) {

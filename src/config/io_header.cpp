@@ -61,8 +61,8 @@ std::string make_io_header(const std::string& io, const Contract& contract) {
   check.buffers({{"residuals", Element::f64}}, false);
 
   return fmt::format(
-      "// Made from problem.yaml.\n#pragma once\n\n#include <hone/steps.cuh>\n\n{}#ifdef HONE_PROBLEM\n"
-      "enum class Family {{ {} }};\nenum class Accuracy {{ {} }};\n\n{}{}#endif\n",
+      "// Made from problem.yaml.\n#pragma once\n\n#include <hone/steps.cuh>\n\n{}namespace hone::problem {{\n"
+      "enum class Family {{ {} }};\nenum class Accuracy {{ {} }};\n\n{}{}}}\n",
       solve.write(io), join(contract.families, ", "), join(contract.accuracies, ", "), generate.write(io + "Case"),
       check.write(io + "Check"));
 }

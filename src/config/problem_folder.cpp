@@ -14,6 +14,17 @@
 namespace hone {
 namespace {
 
+// With a problem.py, only the inspection of buffers is left to run on the device.
+constexpr const char* kNoPlans = R"(#include <hone/problem.cuh>
+HONE_GENERATE(Plan&, const IoCase&) {}
+HONE_CHECK(Plan&, const IoCheck&) {}
+)";
+
+constexpr const char* kBlankKernel = R"(#include <hone/plan.cuh>
+
+HONE_PLAN(Plan& plan, const Io& io) { plan.decline(); }
+)";
+
 bool is_problem(const fs::path& folder) {
   std::error_code ignored;
   return fs::exists(folder / "problem.yaml", ignored);
@@ -61,9 +72,14 @@ void read_contract(const Yaml& yaml, Problem& problem) {
   contract.dims = identifiers(yaml.required("shape"));
   contract.inputs = read_tensors(yaml.required("inputs"), contract);
   contract.outputs = read_tensors(yaml.required("outputs"), contract);
-  contract.families = identifiers(yaml.required("families"));
-  contract.accuracies = identifiers(yaml.required("accuracy"));
-  contract.residuals = yaml.required("residuals").texts();
+  contract.families = yaml["families"] ? identifiers(yaml["families"]) : std::vector<std::string>{"normal"};
+  contract.accuracies = yaml["accuracy"] ? identifiers(yaml["accuracy"]) : std::vector<std::string>{"standard"};
+  contract.residuals = problem.torch ? std::vector<std::string>{"tolerance"} : yaml.required("residuals").texts();
+  contract.lossy = yaml["lossy"] && yaml["lossy"].boolean();
+  yaml["choices"].allow_keys(contract.dims);
+  for (const auto& [name, values] : yaml["choices"].entries()) {
+    for (const Yaml& value : values.items()) contract.choices[name].push_back(value.integer(0, INT32_MAX));
+  }
   contract.flops = yaml["flops"] ? read_formula(yaml["flops"], contract) : "0";
   for (const auto& [name, value] : yaml["parameters"].entries()) {
     contract.parameters.push_back(identifier(value, name));
@@ -90,7 +106,9 @@ std::vector<std::string> read_choices(const Yaml& yaml, const std::vector<std::s
 
 Convention read_convention(const Yaml& yaml, const Contract& contract) {
   yaml.allow_keys({"takes", "returns"});
-  const std::vector<std::string> inputs = names_of(contract.inputs), outputs = names_of(contract.outputs);
+  std::vector<std::string> inputs = names_of(contract.inputs);
+  std::ranges::copy(contract.arguments(), std::back_inserter(inputs));
+  const std::vector<std::string> outputs = names_of(contract.outputs);
   std::vector<std::string> tensors = inputs;
   std::ranges::copy(outputs, std::back_inserter(tensors));
   Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
@@ -119,9 +137,10 @@ Board read_board(const Yaml& yaml) {
 }
 
 Shape read_shape(const Yaml& place, const std::string& text, const Contract& contract) {
-  const std::optional<Shape> shape = parse_shape(text);
-  if (shape && shape->dims.size() == contract.dims.size()) return *shape;
-  throw place.error(fmt::format(R"("{}" is not a shape of the form {})", text, join(contract.dims, "x")));
+  Shape shape = parse_shape(text).value_or(Shape());
+  const std::string objection = contract.objection(shape);
+  if (!objection.empty()) throw place.error(fmt::format(R"("{}" is not a shape: {})", text, objection));
+  return shape;
 }
 
 std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
@@ -187,6 +206,34 @@ void add_headers(const fs::path& root, Problem& problem) {
   }
 }
 
+// Nothing if the generator and the checker are in problem.cu.
+std::optional<TorchSource> read_torch(const fs::path& folder, const Yaml& yaml) {
+  const bool in_python = fs::exists(folder / "problem.py");
+  if (in_python == fs::exists(folder / "problem.cu")) {
+    throw UsageError("{} needs either a problem.py or a problem.cu, and has {}", folder.string(), in_python ? "both" : "neither");
+  }
+  for (const std::string& key : in_python ? std::vector<std::string>{"residuals", "lossy", "accuracy"} : std::vector<std::string>{"tolerance"}) {
+    if (yaml[key]) throw yaml[key].error(fmt::format("{} is only for a {}", key, in_python ? "problem.cu" : "problem.py"));
+  }
+  if (!in_python) return std::nullopt;
+  const Yaml tolerance = yaml["tolerance"];
+  tolerance.allow_keys({"rtol", "atol"});
+  TorchSource source{{}, tolerance["rtol"] ? tolerance["rtol"].number(0) : 0, tolerance["atol"] ? tolerance["atol"].number(0) : 0};
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".py" && is_identifier(path.stem().string())) source.modules[path.stem()] = read_text(path, kSourceLimit);
+  }
+  return source;
+}
+
+void read_kernels(const fs::path& folder, const Yaml& yaml, Problem& problem) {
+  for (const Yaml& file : yaml["start"].items()) problem.starts.push_back(read_kernel(folder, file));
+  problem.blank = problem.starts.empty() && !yaml["general"];
+  if (problem.blank) problem.starts.push_back({"no kernel yet", {replace_all(kBlankKernel, "Io", problem.io)}});
+  problem.general = yaml["general"] ? read_kernel(folder, yaml["general"]) : problem.starts.front();
+  problem.champions = read_champions(folder, problem.contract);
+}
+
 std::string version_of(const Problem& problem) {
   std::string cases = problem.contract.flops;
   for (const auto* list : {&problem.benchmarks, &problem.emulated, &problem.small, &problem.tests}) {
@@ -195,6 +242,10 @@ std::string version_of(const Problem& problem) {
   }
   std::vector<std::string> parts{cases, fingerprint({problem.source})};
   for (const auto& [name, content] : problem.headers) parts.push_back(name + fingerprint({content}));
+  if (problem.torch) {
+    parts.push_back(fmt::format("{} {}", problem.torch->rtol, problem.torch->atol));
+    for (const auto& [name, content] : problem.torch->modules) parts.push_back(name + content);
+  }
   return content_hash({parts.begin(), parts.end()}).substr(0, 12);
 }
 
@@ -223,9 +274,10 @@ Problem load_problem(const fs::path& folder) {
   const Yaml yaml = Yaml::load(folder / "problem.yaml");
   yaml.allow_keys({"title",    "io",         "shape",    "batch",     "inputs", "outputs",   "flops",
                    "families", "parameters", "accuracy", "residuals", "start",  "general",   "benchmarks",
-                   "emulated", "small",      "tests",    "call",      "board",  "references"});
+                   "emulated", "small",      "tests",    "call",      "board",  "references", "choices", "lossy", "tolerance"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text(),
                   identifier(yaml["io"], yaml.required("io").text())};
+  problem.torch = read_torch(folder, yaml);
   read_contract(yaml, problem);
   problem.call = read_convention(yaml["call"], problem.contract);
   for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
@@ -237,14 +289,12 @@ Problem load_problem(const fs::path& folder) {
   problem.small = read_cases(yaml["small"], problem);
   problem.tests = read_cases(yaml["tests"], problem);
 
-  problem.source = read_text(folder / "problem.cu", kSourceLimit);
+  problem.source = problem.torch ? replace_all(kNoPlans, "Io", problem.io) : read_text(folder / "problem.cu", kSourceLimit);
   if (fs::exists(folder / "notes.md")) problem.notes = read_text(folder / "notes.md");
   add_headers(folder, problem);
   add_headers(data_root() / "kernels/include", problem);
   problem.headers["hone/io.cuh"] = make_io_header(problem.io, problem.contract);
-  for (const Yaml& file : yaml.required("start").items()) problem.starts.push_back(read_kernel(folder, file));
-  problem.general = read_kernel(folder, yaml.required("general"));
-  problem.champions = read_champions(folder, problem.contract);
+  read_kernels(folder, yaml, problem);
   problem.version = version_of(problem);
   return problem;
 }

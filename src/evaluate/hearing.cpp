@@ -34,7 +34,7 @@ CaseResult unmeasured(const Case& input, const Contract& contract) {
 }
 
 std::string describe(const ShapeResult& result, bool emulated) {
-  std::string text = fmt::format("{}: {}", to_string(result.shape), format_time(result.time, emulated));
+  std::string text = fmt::format("{}: {}", to_string(result.shape), format_time(result.time, emulated, result.error));
   if (!result.speedup || !result.rival) return text;
   return text + fmt::format(", {:.3f}x the speed of #{}", result.speedup->estimate, number(*result.rival));
 }

@@ -24,6 +24,7 @@ class WorkerProcess {
   Reply open(const Setup& setup) {
     rules_ = setup.rules;
     device_ = setup.emulated ? open_emulator(setup.limits, setup.card) : open_gpu();
+    if (setup.torch) torch_.emplace(setup.python, rules_.contract, *setup.torch, !setup.emulated);
     // The emulator's runners cap themselves, and could not map their sanitizer under an inherited cap.
     if (!setup.emulated) cap_resources(setup.limits.memory_bytes);
     if (!setup.measure_ceilings) return {.device = device_->info()};
@@ -36,7 +37,7 @@ class WorkerProcess {
     if (request.verb == Verb::survey || request.verb == Verb::plan) return survey(request, reply);
 
     Harness harness(*device_, rules_, load(request.problem, Party::hone),
-                    [this](Party party, const std::string& what) { announce(party, what); });
+                    [this](Party party, const std::string& what) { announce(party, what); }, torch_ ? &*torch_ : nullptr);
     Contestant& contestant = load(request.program, request.party);
     if (request.verb == Verb::race) {
       // The same program on both sides is still two modules, as two candidates would be.
@@ -108,6 +109,7 @@ class WorkerProcess {
   Channel& parent_;
   Rules rules_;
   std::unique_ptr<Device> device_;
+  std::optional<TorchReference> torch_;
   std::list<Loaded> loaded_;  // the most recently used first
 };
 
@@ -129,6 +131,8 @@ int serve_worker() {
     } catch (const Fault& fault) {
       // What the emulator cannot judge it never will, but a GPU that fails may recover or have a neighbour.
       reply.failure = {fault.outcome, fault.what(), fault.log, fault.outcome == Outcome::inconclusive && !emulated};
+    } catch (const PythonError& error) {
+      reply.failure = {Outcome::inconclusive, error.what()};
     } catch (const std::exception& error) {
       reply.failure = {Outcome::inconclusive, error.what(), "", !first};
     }

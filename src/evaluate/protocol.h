@@ -20,6 +20,8 @@ struct Setup {
   Rules rules;
   std::string card = "H100";  // what the emulator stands in for
   bool sanitize = false;      // answer Verb::exercise under compute-sanitizer, where that is installed
+  std::optional<TorchSource> torch;
+  Interpreter python;  // for that
 };
 
 enum class Verb {

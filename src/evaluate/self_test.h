@@ -1,17 +1,23 @@
 #pragma once
 
-#include "model/problem.h"
+#include <string>
+#include <vector>
+
+#include "evaluate/local.h"
 
 namespace hone {
 
-// A candidate whose verdict is known in advance, if the problem's checker is any good.
-struct Probe {
+// A result whose verdict is known beforehand, if a problem's generator and checker are sound.
+struct Trial {
   std::string name;
-  Candidate candidate;
   bool must_pass = false;
+  Verdict verdict;
+
+  [[nodiscard]] bool ok() const { return must_pass ? is_correct(verdict.outcome) : verdict.outcome == Outcome::wrong; }
 };
 
-// The starting kernels, which must pass, and the general kernel with its outputs spoilt in several ways.
-std::vector<Probe> probes_for(const Problem& problem);
+// Judges the starting kernels, and then a right result that is spoilt in several ways. That result is the reference's if
+// the problem has one in PyTorch, and else the general kernel's.
+std::vector<Trial> self_test(const Problem& problem, LocalEvaluator& evaluator);
 
 }  // namespace hone

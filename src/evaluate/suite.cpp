@@ -13,6 +13,16 @@ void add(std::vector<Case>& cases, const std::vector<Case>& more) {
   }
 }
 
+// One less in every dimension that allows it.
+Shape ragged(const Contract& contract, Shape shape) {
+  for (size_t i = 0; i < shape.dims.size(); ++i) {
+    Shape smaller = shape;
+    --smaller.dims[i];
+    if (!contract.choices.contains(contract.dims[i]) && contract.objection(smaller).empty()) shape = smaller;
+  }
+  return shape;
+}
+
 }  // namespace
 
 Suite::Suite(const Problem& problem, bool emulated)
@@ -29,9 +39,7 @@ std::vector<Case> Suite::gate(const std::vector<Shape>& shapes) const {
     Case near = cases_at(benchmarks_, shape).front();
     near.shape = problem_.with_batch(shape, 1);
     add(cases, {near});
-    near.shape = shape;
-    for (int64_t& size : near.shape.dims) size = std::max<int64_t>(size - 1, 1);
-    near.shape = problem_.with_batch(near.shape, 3);
+    near.shape = problem_.with_batch(ragged(problem_.contract, shape), 3);
     add(cases, {near});
   }
   add(cases, tests_);

@@ -44,11 +44,12 @@ std::mt19937_64 secret_source() {
 
 }  // namespace
 
-Harness::Harness(Device& device, Rules rules, Contestant& problem, Announce announce)
+Harness::Harness(Device& device, Rules rules, Contestant& problem, Announce announce, TorchReference* torch)
     : device_(device),
       rules_(std::move(rules)),
       problem_(problem),
       announce_(std::move(announce)),
+      torch_(torch),
       seeds_(secret_source()) {}
 
 Sample Harness::check(Contestant& contestant, Party party, const Case& input) {
@@ -67,7 +68,8 @@ Sample Harness::sample(Contestant& contestant, Party party, const Case& input, s
   const Trial trial = stage(contestant, party, input.shape, to_string(input), make_calls(input, count));
   const Micros total = contestant.module().run(*trial.schedule, trial.bindings, cold);
   inspect(trial, party);
-  Sample result{total / static_cast<double>(count), residuals(input.shape, trial.calls)};
+  Sample result = grade(input.shape, trial.calls);
+  result.time = total / static_cast<double>(count);
   announce_(party, trial.label);
   return result;
 }
@@ -116,17 +118,21 @@ std::vector<Residual> Harness::assess(const Shape& shape, const std::vector<std:
   call.tensors.resize(inputs.size());
   for (const std::string& output : outputs)
     device_.upload(call.tensors.emplace_back(guarded(output.size())).content, output);
-  return residuals(shape, {call});
+  return grade(shape, {call}).residuals;
 }
 
 std::vector<Harness::Call> Harness::make_calls(const Case& input, size_t count) {
   announce_(Party::hone, "making " + to_string(input));
   std::vector<uint64_t> values(count);
   std::ranges::generate(values, std::ref(seeds_));
+  std::vector<Call> calls(count);
+  if (torch_ != nullptr) {
+    for (size_t i = 0; i < count; ++i) calls[i] = upload_call(torch_->generate(input, values[i]));
+    return calls;
+  }
+
   const Allocation seeds = device_.allocate(count * sizeof(uint64_t));
   device_.upload(seeds.span, as_text(values));
-
-  std::vector<Call> calls(count);
   std::vector<Bindings> bindings(count);
   for (size_t i = 0; i < count; ++i) {
     for (const Tensor& tensor : rules_.contract.inputs) {
@@ -213,30 +219,47 @@ void Harness::inspect(const Trial& trial, Party party) {
   for (size_t i = 0; i < buffers.size(); ++i) report(found[i], buffers[i].name);
 }
 
-std::vector<Residual> Harness::residuals(const Shape& shape, const std::vector<Call>& calls) {
+Sample Harness::grade(const Shape& shape, const std::vector<Call>& calls) {
   announce_(Party::hone, "checking " + to_string(shape));
-  const std::vector<std::string>& names = rules_.contract.residuals;
-  const Allocation shares = device_.allocate(calls.size() * names.size() * sizeof(double));
+  const std::vector<double> values = torch_ != nullptr ? ask_torch(shape, calls) : run_checker(shape, calls);
+  std::vector<double> worst(values.size() / calls.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    double& value = worst[i % worst.size()];
+    value = std::isnan(values[i]) ? std::numeric_limits<double>::infinity() : std::max(value, values[i]);
+  }
+  Sample result;
+  for (const std::string& name : rules_.contract.residuals) result.residuals.push_back({name, worst.at(result.residuals.size())});
+  if (rules_.contract.lossy) result.error = worst.back();
+  return result;
+}
+
+std::vector<double> Harness::run_checker(const Shape& shape, const std::vector<Call>& calls) {
+  const size_t count = rules_.contract.residuals.size() + (rules_.contract.lossy ? 1 : 0);
+  const Allocation shares = device_.allocate(calls.size() * count * sizeof(double));
   device_.fill(shares.span, kPoisons[0]);  // a residual that the checker leaves out fails
   std::vector<Bindings> bindings;
   for (const Call& call : calls) {
-    Bindings& spans = bindings.emplace_back();
-    for (size_t i = 0; i < call.tensors.size(); ++i) {
-      spans.push_back(i < call.originals.size() ? call.originals[i].span : call.tensors[i].content);
-    }
-    spans.push_back(slot<double>(shares, bindings.size() - 1, names.size()));
+    bindings.push_back(call.for_checker());
+    bindings.back().push_back(slot<double>(shares, bindings.size() - 1, count));
   }
   run_problem(check_request(rules_.contract, shape, rules_.accuracy), std::move(bindings));
+  return from_text<double>(device_.download(shares.span));
+}
 
-  std::vector<Residual> worst;
-  worst.reserve(names.size());
-  for (const std::string& name : names) worst.push_back({name});
-  const std::vector<double> values = from_text<double>(device_.download(shares.span));
-  for (size_t i = 0; i < values.size(); ++i) {
-    double& share = worst[i % names.size()].share;
-    share = std::isnan(values[i]) ? std::numeric_limits<double>::infinity() : std::max(share, values[i]);
+std::vector<double> Harness::ask_torch(const Shape& shape, const std::vector<Call>& calls) {
+  std::vector<double> shares;
+  for (const Call& call : calls) {
+    std::vector<std::string> tensors;
+    for (const Span& span : call.for_checker()) tensors.push_back(device_.download(span));
+    shares.push_back(torch_->share(shape, std::move(tensors)));
   }
-  return worst;
+  return shares;
+}
+
+Bindings Harness::Call::for_checker() const {
+  Bindings spans;
+  for (size_t i = 0; i < tensors.size(); ++i) spans.push_back(i < originals.size() ? originals[i].span : tensors[i].content);
+  return spans;
 }
 
 void Harness::run_problem(const PlanRequest& request, std::vector<Bindings> calls) {
@@ -254,6 +277,7 @@ void Harness::run_problem(const PlanRequest& request, std::vector<Bindings> call
 void require_accuracy(const std::vector<Residual>& residuals) {
   for (const Residual& residual : residuals) {
     if (residual.share <= 1) continue;
+    if (std::isinf(residual.share)) throw Fault(Outcome::wrong, fmt::format("the {} residual is beyond any bound", residual.name));
     throw Fault(Outcome::wrong,
                 fmt::format("the {} residual is {:.3g} times its bound", residual.name, residual.share));
   }

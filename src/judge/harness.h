@@ -7,6 +7,7 @@
 
 #include "judge/contestant.h"
 #include "model/verdict.h"
+#include "judge/torch_reference.h"
 
 namespace hone {
 
@@ -24,6 +25,7 @@ struct Rules {
 struct Sample {
   Micros time{};  // of one call
   std::vector<Residual> residuals;
+  std::optional<double> error;  // of a lossy problem
 };
 
 // Calls a candidate with every defence in place: inputs from secret seeds that are never used twice, poison in outputs
@@ -31,7 +33,8 @@ struct Sample {
 // A call that breaks a defence throws a Fault. Residuals are returned whatever their size: see require_accuracy().
 class Harness {
  public:
-  Harness(Device& device, Rules rules, Contestant& problem, Announce announce);
+  // With `torch`, that makes the inputs and checks the outputs, in place of the problem's plans.
+  Harness(Device& device, Rules rules, Contestant& problem, Announce announce, TorchReference* torch = nullptr);
 
   Sample check(Contestant& contestant, Party party, const Case& input);
 
@@ -59,6 +62,8 @@ class Harness {
   struct Call {
     std::vector<Allocation> originals;
     std::vector<Guarded> tensors;  // the inputs, then the outputs
+
+    [[nodiscard]] Bindings for_checker() const;  // the originals, then the outputs
   };
   struct Trial {
     Shape shape;
@@ -74,7 +79,9 @@ class Harness {
   Call upload_call(const std::vector<std::string>& inputs);
   Trial stage(Contestant& contestant, Party party, const Shape& shape, std::string label, std::vector<Call> calls);
   void inspect(const Trial& trial, Party party);
-  std::vector<Residual> residuals(const Shape& shape, const std::vector<Call>& calls);
+  Sample grade(const Shape& shape, const std::vector<Call>& calls);
+  std::vector<double> run_checker(const Shape& shape, const std::vector<Call>& calls);
+  std::vector<double> ask_torch(const Shape& shape, const std::vector<Call>& calls);
   void run_problem(const PlanRequest& request, std::vector<Bindings> calls);
   Guarded guarded(size_t bytes);
 
@@ -82,6 +89,7 @@ class Harness {
   Rules rules_;
   Contestant& problem_;
   Announce announce_;
+  TorchReference* torch_;
   std::mt19937_64 seeds_;
   size_t trials_ = 0;
 };

@@ -14,7 +14,7 @@ constexpr Seconds kPauseForNeighbour{0.5};
 class Race {
  public:
   Race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases)
-      : harness_(harness), challenger_(challenger), champion_(champion), cases_(cases), samples_(cases.size()) {}
+      : harness_(harness), challenger_(challenger), champion_(champion), cases_(cases), samples_(cases.size()), errors_(cases.size()) {}
 
   RaceResult run(Stage stage) {
     result_.won = stage == Stage::measure || beats_champion(stage == Stage::screen ? kScreen : kPromotion);
@@ -53,6 +53,7 @@ class Race {
     const Sample sample = harness_.time(challenger_, Party::challenger, cases_[index]);
     require_accuracy(sample.residuals);
     samples_[index].push_back(sample.time);
+    errors_[index] = std::max(errors_[index], sample.error);
     checked_.add({cases_[index], sample.residuals});
     const int clock = harness_.device().clock_mhz();
     result_.shape.clock_mhz = result_.shape.clock_mhz == 0 ? clock : std::min(result_.shape.clock_mhz, clock);
@@ -75,7 +76,9 @@ class Race {
   RaceResult finish(Stage stage) {
     double logs = 0;
     for (size_t i = 0; i < cases_.size(); ++i) {
-      const Timing timing = summarize(samples_[i]);
+      Timing timing = summarize(samples_[i]);
+      timing.error = errors_[i];
+      result_.shape.error = std::max(result_.shape.error, timing.error);
       checked_.add({cases_[i], checked_.cases.at(i).residuals, timing});
       logs += std::log(timing.median.count());
     }
@@ -92,6 +95,7 @@ class Race {
   Contestant* champion_;
   const std::vector<Case>& cases_;
   std::vector<std::vector<Micros>> samples_;  // the challenger's, for each case
+  std::vector<std::optional<double>> errors_;
   std::vector<double> ratios_;
   Verdict checked_;
   RaceResult result_;

@@ -55,6 +55,10 @@ class Trial:
         self.evaluate = export.evaluate
         self.inputs = [tensor for tensor in self.tensors if tensor.kind == "input"]
         self.outputs = [tensor for tensor in self.tensors if tensor.kind != "input"]
+        self.request = json.loads(case["request"]) if "request" in case else None  # of a problem in PyTorch
+        if self.request:
+            self.reference = importlib.import_module("hone_reference")
+            return
         generator, checker = (export.Route(None, task["source"], {}, plan) for plan in ("hone_generate", "hone_check"))
         self.generator = compiler.schedule(generator, case["generate"], list(range(len(self.inputs) + 1)))
         self.checker = compiler.schedule(checker, case["check"], list(range(len(self.tensors) + 1)))
@@ -66,17 +70,22 @@ class Trial:
         """The tensors that a call takes. The same seed gives every contestant the same inputs."""
         given = [tensor for tensor in self.tensors if tensor.kind != "new output"]
         made = {tensor.name: torch.empty(self.size(tensor), dtype=tensor.dtype, device="cuda") for tensor in given}
-        state = torch.tensor([self.task["seed"] + seed], dtype=torch.int64, device="cuda")
-        self.generator.run([made[tensor.name].data_ptr() for tensor in self.inputs] + [state.data_ptr()])
+        if self.request:
+            inputs = self.reference.generate(self.request, self.task["seed"] + seed)
+            made |= {tensor.name: x for tensor, x in zip(self.inputs, inputs, strict=True)}
+        else:
+            state = torch.tensor([self.task["seed"] + seed], dtype=torch.int64, device="cuda")
+            self.generator.run([made[tensor.name].data_ptr() for tensor in self.inputs] + [state.data_ptr()])
         for tensor in given[len(self.inputs) :]:
-            made[tensor.name].view(torch.uint8).fill_(0xFF)
+            made[tensor.name].view(-1).view(torch.uint8).fill_(0xFF)
         return made
 
     def argument(self, made: dict[str, torch.Tensor]) -> Any:
-        values = tuple(made[name] for name in self.task["takes"])
+        values = tuple(made[name] if name in made else self.sizes[name] for name in self.task["takes"])
         return values if len(values) > 1 else values[0]
 
-    def gate_use(self, seed: int, made: dict[str, torch.Tensor], returned: Any) -> float:
+    def grade(self, seed: int, made: dict[str, torch.Tensor], returned: Any) -> tuple[float, float]:
+        """The largest share of a bound, and the error if the problem is lossy."""
         names = self.task["returns"]
         found = made | dict(zip(names, returned if len(names) > 1 else [returned], strict=True))
         original = self.generate(seed)  # the contestant may have changed its own copy
@@ -86,11 +95,15 @@ class Trial:
             if list(x.shape) != self.size(tensor) or x.dtype != tensor.dtype or not x.is_cuda:
                 raise ValueError(f"{tensor.name} is {x.dtype} {list(x.shape)} on {x.device}")
             if not x.float().isfinite().all():
-                return math.inf
+                return math.inf, math.inf
             tensors.append(x.contiguous())
-        shares = torch.full([self.task["residuals"]], math.nan, dtype=torch.float64, device="cuda")
+        if self.request:
+            return self.reference.share(self.request, tensors[: len(self.inputs)], tensors[len(self.inputs) :]), 0
+        count = self.task["residuals"]
+        shares = torch.full([count + 1], math.nan, dtype=torch.float64, device="cuda")
         self.checker.run([x.data_ptr() for x in (*tensors, shares)])
-        return float(shares.nan_to_num(math.inf, math.inf).max())
+        shares = shares.nan_to_num(math.inf, math.inf)
+        return float(shares[:count].max()), float(shares[count])
 
 
 def time_calls(kernel: Callable[[Any], Any], arguments: list[Any]) -> tuple[float, list[Any]]:
@@ -120,8 +133,10 @@ def measure(kernel: Callable[[Any], Any], trial: Trial) -> dict[str, Any]:
         while len(samples) < 3 or (len(samples) < MOST_SAMPLES and time.monotonic() < deadline):
             seconds, outputs = time_calls(kernel, arguments)
             samples.append(seconds)
-    use = max(trial.gate_use(seed, made[seed], output) for seed, output in enumerate(outputs))
-    return {"us": 1e6 * statistics.mean(samples), "samples": len(samples), "gate_use": min(use, 1e300)}
+    grades = [trial.grade(seed, made[seed], output) for seed, output in enumerate(outputs)]
+    use, loss = (min(max(column), 1e300) for column in zip(*grades, strict=True))
+    result = {"us": 1e6 * statistics.mean(samples), "samples": len(samples), "gate_use": use}
+    return result | {"loss": loss} if trial.task["lossy"] else result
 
 
 def lock_gpu(export: Any) -> None:
@@ -135,6 +150,7 @@ def main(folder: Path, contestant: str) -> None:
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU")
     task = json.loads((folder / "task.json").read_text(encoding="utf-8"))
+    sys.path.insert(0, str(folder / "modules"))
     export = load_file(folder / "export.py", "hone_export")
     compiler = export.Compiler(task["headers"], export.SOLVER.compiler.options)
     torch.cuda.synchronize()

@@ -1,16 +1,15 @@
 #include "leaderboard/comparison.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <random>
 
 #include "compile/includes.h"
 #include "judge/requests.h"
+#include "support/python.h"
+#include "judge/torch_reference.h"
 #include "leaderboard/export.h"
 #include "support/error.h"
-#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -23,42 +22,27 @@ constexpr std::string_view kScript =
 
 constexpr Seconds kPatience{900};  // for one process, which may have to build a C++ extension first
 
-fs::path find_python() {
-  const std::string name = environment_variable("HONE_PYTHON").value_or("python3");
-  if (const auto python = contains(name, "/") ? name : find_program(name); python && fs::exists(*python))
-    return *python;
-  throw Error("--against needs a Python with PyTorch, and {} is not installed; name one in HONE_PYTHON", name);
-}
-
-Environment own_environment() {
-  Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string assignment = *entry;
-    const size_t equals = assignment.find('=');
-    environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-  }
-  return environment;
-}
-
 nlohmann::json describe_task(const Problem& problem, const std::string& accuracy) {
   nlohmann::json cases = nlohmann::json::array();
   for (const Case& input : problem.benchmarks) {
     cases.push_back({{"shape", input.shape.dims},
                      {"generate", generate_request(problem.contract, input).values},
                      {"check", check_request(problem.contract, input.shape, accuracy).values}});
+    if (problem.torch) cases.back()["request"] = reference_request(problem.contract, *problem.torch, input);
   }
   return {{"source", problem.source},
           {"headers", with_standard_names(problem.headers)},
           {"takes", problem.call.takes},
           {"returns", problem.call.returns},
           {"residuals", problem.contract.residuals.size()},
-          {"seed", std::random_device()()},
+          {"lossy", problem.contract.lossy},
+ {"seed", std::random_device()()},
           {"cases", cases}};
 }
 
 // Returns the last thing that it said, which is the reason if it ended early.
 std::string run_to_end(const std::vector<std::string>& command) {
-  Child child(command, own_environment());
+  Child child(command, whole_environment());
   try {
     child.channel().receive(kPatience);
   } catch (const TimedOut&) {
@@ -90,9 +74,12 @@ void check_contestant(const std::string& contestant) {
 }
 
 Comparison::Comparison(const Problem& problem, const std::string& accuracy, const std::vector<Route>& routes)
-    : python_(find_python()), cases_(problem.benchmarks.size()) {
+    : python_(find_python().program), cases_(problem.benchmarks.size()) {
   write_file(folder_.path() / "compare.py", kScript);
-  write_file(folder_.path() / "export.py", make_export(problem, accuracy, routes, {}));
+  write_file(folder_.path() / "export.py", make_export(problem, accuracy, routes, destination_of(problem, {})));
+  if (problem.torch) {
+    for (const auto& [name, text] : reference_modules(*problem.torch)) write_file(folder_.path() / "modules" / (name + ".py"), text);
+  }
   write_file(folder_.path() / "task.json", describe_task(problem, accuracy).dump());
 }
 
@@ -114,6 +101,7 @@ Lineup Comparison::run(const std::string& contestant) {
       const auto result = nlohmann::json::parse(lines[lineup.cases.size()]);
       lineup.device = result.at("device");
       lineup.cases.push_back({std::nullopt, result.value("gate_use", 0.0), result.value("error", "")});
+      if (result.contains("loss")) lineup.cases.back().loss = result["loss"].get<double>();
       if (result.contains("us")) lineup.cases.back().time = Micros(result["us"].get<double>());
     }
   }

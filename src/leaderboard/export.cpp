@@ -10,13 +10,19 @@
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/text.h"
+#include "leaderboard/runtime_text.h"
 
 namespace hone {
 namespace {
 
-constexpr std::string_view kRuntime =
-#include "leaderboard/runtime.py.inc"
-    ;
+constexpr std::string_view kKeywords =
+    " and as assert async await def del elif except finally from global import in is lambda nonlocal not or pass raise "
+    "with yield None True False outputs ";
+
+// A name of the problem's as a Python name.
+std::string python_name(const std::string& name) {
+  return contains(kKeywords, " " + name + " ") ? name + "_" : name;
+}
 
 std::string literal(const std::string& text) {
   if (text.ends_with('\n') && !contains(text, "'''")) return "r'''" + text + "'''";
@@ -69,9 +75,12 @@ class Writer {
     }
     std::vector<std::string> shapes;
     std::ranges::transform(pinned, std::back_inserter(shapes), shape_list);
-    return fmt::format(R"(SOLVER = Solver(
+    std::vector<std::string> choices;
+    for (const auto& [dim, values] : contract.choices) choices.push_back(fmt::format("\"{}\": {}", dim, shape_list({values})));
+    return fmt::format(R"(SOLVER = {}(
     dims={},
     batch_dim="{}",
+    choices={{{}}},
     tensors=[
 {}    ],
     routes=ROUTES,
@@ -79,17 +88,31 @@ class Writer {
     compiler=Compiler(HEADERS, {}),
 )
 )",
-                       quoted_list(contract.dims), problem_.batch_dim, tensors, join(shapes, ", "),
+                       for_board_ ? "Solver" : "StreamSolver", quoted_list(contract.dims), problem_.batch_dim, join(choices, ", "), tensors, join(shapes, ", "),
                        quoted_list(nvrtc_options()));
   }
 
-  // Tensors' names may be Python's keywords, so they are reached by position.
-  [[nodiscard]] std::string entry_point() const {
+  // A board calls only custom_kernel, and a small kernel would feel a second call. So that reaches tensors by position.
+  [[nodiscard]] std::string entry_points() const {
     const Convention& call = problem_.call;
-    std::map<std::string, std::string> places;
+    std::map<std::string, std::string> by_position, by_name;
+    std::vector<std::string> parameters;
     for (size_t i = 0; i < call.takes.size(); ++i) {
-      places[call.takes[i]] = call.takes.size() == 1 ? "data" : fmt::format("data[{}]", i);
+      const std::string& name = call.takes[i];
+      by_position[name] = call.takes.size() == 1 ? "data" : fmt::format("data[{}]", i);
+      by_name[name] = python_name(name);
+      parameters.push_back(python_name(name) + (is_argument(name) ? ": int" : ": torch.Tensor"));
     }
+    std::string text = fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
+                                   as_tuple(call.takes), as_tuple(call.returns), body(by_position));
+    if (for_board_) return text;
+    return text + fmt::format("\n\ndef {}({}) -> Any:\n    \"\"\"Returns {}, computed on the current stream.\"\"\"\n{}",
+                              function_name(problem_), join(parameters, ", "), as_tuple(call.returns), body(by_name));
+  }
+
+ private:
+  // `places` says where the function finds each thing that it takes.
+  [[nodiscard]] std::string body(std::map<std::string, std::string> places) const {
     std::vector<std::string> arguments;
     size_t fresh = 0;
     for (const auto* tensors : {&problem_.contract.inputs, &problem_.contract.outputs}) {
@@ -101,19 +124,19 @@ class Writer {
         }
       }
     }
+    for (const std::string& name : problem_.contract.arguments()) {
+      arguments.push_back(fmt::format("**{{\"{}\": {}}}", name, places.at(name)));
+    }
     std::vector<std::string> results;
-    results.reserve(call.returns.size());
-    for (const std::string& name : call.returns) results.push_back(places.at(name));
-    return fmt::format(R"(def custom_kernel(data: Any) -> Any:
-    """Takes {}, and returns {}."""
-    {}SOLVER.solve({})
-    return {}
-)",
-                       as_tuple(call.takes), as_tuple(call.returns), fresh > 0 ? "outputs = " : "",
-                       join(arguments, ", "), join(results, ", "));
+    for (const std::string& name : problem_.call.returns) results.push_back(places.at(name));
+    return fmt::format("    {}SOLVER.solve({})\n    return {}\n", fresh > 0 ? "outputs = " : "", join(arguments, ", "),
+                       join(results, ", "));
   }
 
- private:
+  [[nodiscard]] bool is_argument(const std::string& name) const {
+    return std::ranges::count(problem_.contract.dims, name) > 0;
+  }
+
   [[nodiscard]] std::string code(const std::string& source) const {
     return literal(for_board_ ? without_banned_comments(source) : source);
   }
@@ -137,7 +160,7 @@ class Writer {
       knobs.push_back(fmt::format("\"{}\": {}", name, value));
     }
     const std::string shape = route.shape ? shape_list(*route.shape) : "None";
-    const std::string time = route.champion ? ", " + format_time(route.champion->time, false) : "";
+    const std::string time = route.champion ? ", " + format_time(route.champion->time, false, route.champion->error) : "";
     return fmt::format("    Route({}, SOURCE_{}, {{{}}}),  {}\n", shape, source, join(knobs, ", "),
                        comment(route.origin + time));
   }
@@ -147,6 +170,16 @@ class Writer {
 };
 
 }  // namespace
+
+std::string function_name(const Problem& problem) {
+  const std::string name = replace_all(problem.name, "-", "_");
+  if (!is_identifier(name)) return "run";
+  // It must hide nothing that the runtime uses.
+  const std::vector<std::string> builtins{"abs", "all", "any", "bytes", "custom_kernel", "filter", "float", "int", "len", "map", "max", "min", "range", "round", "set", "sorted", "sum", "zip"};
+  const std::string runtime = runtime_text(true);
+  const bool taken = std::ranges::count(builtins, name) > 0 || contains(runtime, "def " + name + "(") || contains(runtime, "import " + name + "\n");
+  return taken ? name + "_" : python_name(name);
+}
 
 Destination destination_of(const Problem& problem, const LeaderboardSettings& settings) {
   const Board own = problem.board.value_or(Board{"", {"H100"}});
@@ -163,11 +196,14 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
   const auto& [board, gpu] = destination;
   const std::string directives =
       board.empty() ? "" : fmt::format("#!POPCORN leaderboard {}\n#!POPCORN gpu {}\n", board, gpu);
+  if (const std::vector<std::string> arguments = problem.contract.arguments(); !board.empty() && !arguments.empty()) {
+    throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name, join(arguments, ", "));
+  }
   const Writer writer(problem, !board.empty());
   const std::string title =
       fmt::format("{}, at the {} accuracy tier. Exported by hone {}.", problem.title, accuracy, version());
-  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), kRuntime, writer.kernels(routes),
-                     writer.solver(pinned), writer.entry_point());
+  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), runtime_text(board.empty()), writer.kernels(routes),
+                     writer.solver(pinned), writer.entry_points());
 }
 
 }  // namespace hone

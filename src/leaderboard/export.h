@@ -23,4 +23,7 @@ Destination destination_of(const Problem& problem, const LeaderboardSettings& se
 std::string make_export(const Problem& problem, const std::string& accuracy, const std::vector<Route>& routes,
                         const Destination& destination, const std::vector<Shape>& pinned = {});
 
+// What a file without a board calls the function that it defines beside custom_kernel.
+std::string function_name(const Problem& problem);
+
 }  // namespace hone

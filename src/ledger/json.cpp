@@ -14,6 +14,7 @@ Json shape_json(const ShapeResult& result) {
   };
   return {{"shape", to_string(result.shape)},
           {"us", result.time.count()},
+          {"error", json_or_null(result.error, std::identity())},
           {"promoted", result.promoted},
           {"rival", id_json(result.rival)},
           {"speedup", json_or_null(result.speedup, speedup)},
@@ -53,7 +54,7 @@ Json case_json(const CaseResult& result) {
   for (const Residual& residual : result.residuals) residuals[residual.name] = residual.share;
   const auto timing = [](const Timing& t) {
     return Json{
-        {"us", t.median.count()}, {"low_us", t.low.count()}, {"high_us", t.high.count()}, {"samples", t.samples}};
+        {"us", t.median.count()}, {"low_us", t.low.count()}, {"high_us", t.high.count()}, {"samples", t.samples}, {"error", json_or_null(t.error, std::identity())}};
   };
   return {{"case", to_string(result.input)},
           {"gate_use", result.gate_use()},
@@ -138,6 +139,7 @@ Json champions_json(const Bench& bench, const std::vector<Champion>& champions) 
     out["champions"].push_back({{"shape", to_string(entry.shape)},
                                 {"id", number(champion->attempt)},
                                 {"us", champion->time.count()},
+ {"error", json_or_null(champion->error, std::identity())},
                                 {"weight", entry.weight},
                                 {"floor_us", entry.floor.count()},
                                 {"knobs", champion->candidate.knobs}});

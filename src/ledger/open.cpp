@@ -10,6 +10,9 @@ constexpr int kBusyMilliseconds = 60'000;
 // Entry i takes a ledger from format i to format i + 1. A released entry never changes.
 constexpr std::array kMigrations{
 #include "ledger/schema.sql.inc"
+    ,
+    // The relative error of a lossy problem's result. Null for other problems.
+    "ALTER TABLE case_results ADD COLUMN error REAL; ALTER TABLE shape_results ADD COLUMN error REAL",
 };
 
 size_t format_of(SQLite::Database& db, const fs::path& file) {

@@ -50,7 +50,7 @@ void read_results(SQLite::Database& db, AttemptId id, Verdict& verdict) {
     row.read(kernel.name, kernel.registers, kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes);
   }
   for (sql::Query row(db,
-                      "SELECT shape, family, parameters, residuals, median_us, low_us, high_us, samples "
+                      "SELECT shape, family, parameters, residuals, median_us, low_us, high_us, samples, error "
                       "FROM case_results WHERE attempt = ?",
                       id);
        row.step();) {
@@ -59,18 +59,18 @@ void read_results(SQLite::Database& db, AttemptId id, Verdict& verdict) {
     result.input.parameters = sql::parameters_from(row.next<std::string>());
     result.residuals = sql::residuals_from(row.next<std::string>());
     Timing timing;
-    row.read(timing.median, timing.low, timing.high, timing.samples);
+    row.read(timing.median, timing.low, timing.high, timing.samples, timing.error);
     if (timing.samples > 0) result.timing = timing;
   }
   for (sql::Query row(db,
                       "SELECT shape, time_us, promoted, rival, speedup, speedup_low, speedup_high, pairs, binary, "
-                      "clock_mhz, steps FROM shape_results WHERE attempt = ?",
+                      "clock_mhz, error, steps FROM shape_results WHERE attempt = ?",
                       id);
        row.step();) {
     ShapeResult& result = verdict.shapes.emplace_back();
     Speedup speedup;
     row.read(result.shape, result.time, result.promoted, result.rival, speedup.estimate, speedup.low, speedup.high,
-             speedup.pairs, result.binary, result.clock_mhz);
+             speedup.pairs, result.binary, result.clock_mhz, result.error);
     if (speedup.pairs > 0) result.speedup = speedup;
     result.steps = sql::steps_from(row.next<std::string>());
   }
@@ -219,10 +219,10 @@ std::vector<Champion> Ledger::champions(const Bench& bench) const {
   for (const BenchShape& entry : bench.shapes) {
     const std::optional<AttemptId> id = champion_id(bench.id, entry.shape);
     if (!id) continue;
-    sql::Query row(connection_->db, "SELECT time_us FROM shape_results WHERE attempt = ? AND shape = ?", id,
+    sql::Query row(connection_->db, "SELECT time_us, error FROM shape_results WHERE attempt = ? AND shape = ?", id,
                    entry.shape);
     row.step();
-    found.push_back({entry.shape, *id, candidate(*id), row.next<Micros>()});
+    found.push_back({entry.shape, *id, candidate(*id), row.next<Micros>(), row.next<std::optional<double>>()});
   }
   return found;
 }

@@ -31,7 +31,7 @@ struct Found {
 struct Standing {
   int64_t children = 0;
   std::optional<Micros> time;
-  std::optional<double> speedup;
+  std::optional<double> speedup, error;
 };
 
 // A point on the way, with all that had been used up to it.
@@ -47,7 +47,7 @@ struct Promotion {
   std::string proposer, idea;
   Shape shape;
   Micros time{};
-  std::optional<double> speedup;
+  std::optional<double> speedup, error;
 };
 
 struct ModelSpend {

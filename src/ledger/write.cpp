@@ -58,16 +58,16 @@ void store_verdict(SQLite::Database& db, AttemptId id, BenchId bench, const Verd
                  kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes);
   }
   for (const CaseResult& result : verdict.cases) {
-    sql::execute(db, "INSERT INTO case_results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", id, result.input.shape,
+    sql::execute(db, "INSERT INTO case_results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, result.input.shape,
                  result.input.family, sql::to_column(result.input.parameters), sql::to_column(result.residuals),
                  part(result.timing, &Timing::median), part(result.timing, &Timing::low),
-                 part(result.timing, &Timing::high), part(result.timing, &Timing::samples));
+                 part(result.timing, &Timing::high), part(result.timing, &Timing::samples), result.timing.value_or(Timing()).error);
   }
   for (const ShapeResult& result : verdict.shapes) {
-    sql::execute(db, "INSERT INTO shape_results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, bench,
+    sql::execute(db, "INSERT INTO shape_results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, bench,
                  result.shape, result.time, result.promoted, result.rival, part(result.speedup, &Speedup::estimate),
                  part(result.speedup, &Speedup::low), part(result.speedup, &Speedup::high),
-                 part(result.speedup, &Speedup::pairs), result.binary, result.clock_mhz, sql::to_column(result.steps));
+                 part(result.speedup, &Speedup::pairs), result.binary, result.clock_mhz, sql::to_column(result.steps), result.error);
   }
 }
 

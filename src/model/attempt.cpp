@@ -19,6 +19,12 @@ const Champion* champion_of(const std::vector<Champion>& champions, const Shape&
   return found == champions.end() ? nullptr : &*found;
 }
 
+std::optional<double> worst_error(const std::vector<Champion>& champions) {
+  std::optional<double> worst;
+  for (const Champion& champion : champions) worst = std::max(worst, champion.error);
+  return worst;
+}
+
 std::optional<Micros> score(const Bench& bench, const std::vector<Champion>& champions) {
   double logs = 0;
   int cases = 0;

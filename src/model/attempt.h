@@ -57,9 +57,13 @@ struct Champion {
   AttemptId attempt{};
   Candidate candidate;
   Micros time{};
+  std::optional<double> error;
 };
 
 const Champion* champion_of(const std::vector<Champion>& champions, const Shape& shape);
+
+// The largest, if the problem is lossy.
+std::optional<double> worst_error(const std::vector<Champion>& champions);
 
 // The geometric mean over the benchmark cases. Nothing until every shape has a champion.
 std::optional<Micros> score(const Bench& bench, const std::vector<Champion>& champions);

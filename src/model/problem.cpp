@@ -5,8 +5,15 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include <fmt/format.h>
+#include "model/tokens.h"
 
 namespace hone {
+namespace {
+
+constexpr double kMostElements = 1e11;
+
+}  // namespace
 
 double Contract::evaluate(const Formula& formula, const Shape& shape) const {
   const auto value = [&](std::string_view word) {
@@ -26,6 +33,36 @@ double Contract::evaluate(const Formula& formula, const Shape& shape) const {
     sum += product;
   }
   return sum;
+}
+
+std::vector<std::string> Contract::arguments() const {
+  std::vector<std::string> unused = dims;
+  for (const Tensor& tensor : inputs) {
+    for (const Formula& formula : tensor.dims) {
+      for (const Token& token : code_tokens(formula)) std::erase(unused, token.text);
+    }
+  }
+  return unused;
+}
+
+std::string Contract::objection(const Shape& shape) const {
+  if (shape.dims.size() != dims.size()) return "write " + join(dims, "x");
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const auto listed = choices.find(dims[i]);
+    if (listed == choices.end() && shape.dims[i] < 1) return dims[i] + " is at least 1";
+    if (listed != choices.end() && std::ranges::count(listed->second, shape.dims[i]) == 0) {
+      return fmt::format("{} is one of {}", dims[i], fmt::join(listed->second, ", "));
+    }
+  }
+  for (const auto* tensors : {&inputs, &outputs}) {
+    for (const Tensor& tensor : *tensors) {
+      double elements = 1;
+      for (const Formula& dim : tensor.dims) elements *= std::max(0.0, std::round(evaluate(dim, shape)));
+      if (elements == 0) return tensor.name + " would be empty";
+      if (elements > kMostElements) return tensor.name + " would be too large for any GPU";
+    }
+  }
+  return "";
 }
 
 std::vector<int64_t> Contract::sizes(const Tensor& tensor, const Shape& shape) const {
@@ -57,7 +94,8 @@ std::vector<Case> Problem::every_family(const Shape& shape) const {
 double Problem::distance(const Shape& a, const Shape& b) const {
   double total = 0;
   for (size_t i = 0; i < contract.dims.size(); ++i) {
-    const double ratio = static_cast<double>(a.dims.at(i)) / static_cast<double>(b.dims.at(i));
+    const auto size = [&](const Shape& shape) { return std::max(0.5, static_cast<double>(shape.dims.at(i))); };
+    const double ratio = size(a) / size(b);
     total += std::abs(std::log(ratio)) * (contract.dims[i] == batch_dim ? 1e-3 : 1);
   }
   return total;

@@ -31,12 +31,26 @@ struct Contract {
   std::vector<std::string> accuracies;  // the first is the default
   std::vector<std::string> residuals;   // the checker gives each as a share of its bound
   Formula flops;
+  std::map<std::string, std::vector<int64_t>> choices;  // the dimensions that take only these values
+  bool lossy = false;                                   // the checker also gives the error, after the residuals
+
+  // The dimensions that size no input, so that a caller has to name them.
+  [[nodiscard]] std::vector<std::string> arguments() const;
+
+  // Why this is no shape of the problem. Empty if it is one.
+  [[nodiscard]] std::string objection(const Shape& shape) const;
 
   // Throws UsageError for a malformed formula.
   [[nodiscard]] double evaluate(const Formula& formula, const Shape& shape) const;
   [[nodiscard]] std::vector<int64_t> sizes(const Tensor& tensor, const Shape& shape) const;
   [[nodiscard]] size_t bytes(const Tensor& tensor, const Shape& shape) const;
   [[nodiscard]] size_t bytes(const std::vector<Tensor>& tensors, const Shape& shape) const;
+};
+
+// The generator and the reference of a problem that gives them as PyTorch functions, in problem.py.
+struct TorchSource {
+  std::map<std::string, std::string> modules;  // the folder's Python files, by module name
+  double rtol = 0, atol = 0;
 };
 
 // A kernel that comes with a problem.
@@ -49,7 +63,7 @@ struct ShippedKernel {
 
 // How an export's `custom_kernel` is called, by the names of tensors. A list of one is not wrapped in a tuple.
 struct Convention {
-  std::vector<std::string> takes;  // every input, and the outputs that the caller allocates
+  std::vector<std::string> takes;  // every input and argument, and the outputs that the caller allocates
   std::vector<std::string> returns;
 };
 
@@ -81,11 +95,13 @@ struct Problem {
   std::vector<double> default_parameters;
 
   std::string source;                          // problem.cu: the generator and the checker
+  std::optional<TorchSource> torch;  // if they are in problem.py instead
   std::string notes;                           // for the model
   std::map<std::string, std::string> headers;  // all that a candidate can include besides CUDA's, by include name
   std::vector<ShippedKernel> starts;
   std::vector<ShippedKernel> champions;
   ShippedKernel general;  // serves any shape
+  bool blank = false;     // it comes without a kernel: the one above declines everything, and a model writes the first
   Convention call;
   std::optional<Board> board;
   std::vector<Reference> references;

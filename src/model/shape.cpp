@@ -14,8 +14,8 @@ std::string to_string(const Shape& shape) { return fmt::format("{}", fmt::join(s
 std::optional<Shape> parse_shape(std::string_view text) {
   Shape shape;
   for (const std::string& field : split(replace_all(replace_all(lowercase(text), "×", "x"), ",", "x"), 'x')) {
-    const int64_t size = parse_integer(field).value_or(0);
-    if (size < 1 || size > std::numeric_limits<int>::max()) return std::nullopt;
+    const int64_t size = parse_integer(field).value_or(-1);
+    if (size < 0 || size > std::numeric_limits<int>::max()) return std::nullopt;
     shape.dims.push_back(size);
   }
   return shape;

@@ -7,11 +7,11 @@
 
 namespace hone {
 
-std::string format_time(Micros time, bool emulated) {
+std::string format_time(Micros time, bool emulated, std::optional<double> error) {
   const bool small = time.count() < 99.95;
   std::string digits = fmt::format("{:.{}f}", time.count(), small ? 1 : 0);
   for (size_t end = digits.size(); !small && end > 3; end -= 3) digits.insert(end - 3, ",");
-  return digits + (emulated ? " µs (emulated)" : " µs");
+  return digits + (emulated ? " µs (emulated)" : " µs") + (error ? fmt::format(" at {:.2f}% error", 100 * *error) : "");
 }
 
 std::string format_duration(Seconds duration) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "support/stop.h"
+#include <optional>
 
 namespace hone {
 
@@ -20,8 +21,8 @@ constexpr int64_t number(CallId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(RunId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(BenchId id) { return static_cast<int64_t>(id); }
 
-// "13.6 µs" or "5,349 µs". An emulated time always says so.
-std::string format_time(Micros time, bool emulated);
+// "13.6 µs" or "5,349 µs". An emulated time always says so, and a lossy result has its error beside it.
+std::string format_time(Micros time, bool emulated, std::optional<double> error = std::nullopt);
 
 std::string format_duration(Seconds duration);  // "42s", "7m05s" or "8h00m"
 

@@ -20,6 +20,7 @@ struct Residual {
 struct Timing {
   Micros median{}, low{}, high{};
   int samples = 0;
+  std::optional<double> error;  // of a lossy problem: the worst of those calls
 };
 
 struct CaseResult {
@@ -58,6 +59,7 @@ struct ShapeResult {
   std::string binary;  // the hash of the code that was timed
   int clock_mhz = 0;   // the lowest seen while timing
   std::vector<StepTime> steps;
+  std::optional<double> error;  // of a lossy problem: the worst of the shape's cases
 };
 
 struct Verdict {

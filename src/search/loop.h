@@ -61,6 +61,7 @@ class Loop {
   Referee& referee_;
   const Models& models_;
   SearchSettings settings_;
+  bool blank_;  // the problem comes without a kernel
   Budget budget_;
   std::optional<Researcher> researcher_;
 

@@ -144,7 +144,8 @@ std::string PromptWriter::render_turn(const Briefing& briefing) const {
   const Turn& turn = briefing.turn;
   const Attempt& parent = briefing.parent;
   const auto time_of = [&](const Attempt& attempt) {
-    return time_or_nothing(result_at(attempt, turn.shape).time, emulated_);
+    const ShapeResult result = result_at(attempt, turn.shape);
+    return result.time.count() > 0 ? format_time(result.time, emulated_, result.error) : "";
   };
   list rivals;
   for (const Attempt& rival : briefing.rivals) {
@@ -154,10 +155,11 @@ std::string PromptWriter::render_turn(const Briefing& briefing) const {
   for (const Note& note : std::views::reverse(briefing.notes)) notes.emplace_back(note.text);
   const Attempt other = briefing.other.value_or(Attempt());
   const Micros time = result_at(parent, turn.shape).time;
+  const bool is_first = turn.move == Move::rewrite && time.count() == 0;
 
   return render(
       turn_template_,
-      {{to_string(turn.move), true},
+      {{is_first ? "first" : to_string(turn.move), true},
        {"shape", describe_shape(problem_.contract, turn.shape)},
        {"time", time_of(parent)},
        {"to_beat", turn.to_beat < 0.995 * time || time.count() == 0 ? time_or_nothing(turn.to_beat, emulated_) : ""},

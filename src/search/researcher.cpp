@@ -51,7 +51,13 @@ Researcher::Researcher(Referee& referee, const Problem& problem, const SearchSet
 
 Call Researcher::draft(const std::optional<Shape>& only) {
   climb_.refresh();
-  Turn turn = choose_turn(climb_, settings_, random_, only);
+  Blanks blanks;
+  for (const BenchShape& entry : climb_.bench().shapes) {
+    if (!problem_.blank || only.value_or(entry.shape) != entry.shape || climb_.champion(entry.shape)) continue;
+    const auto blank = referee_.ledger().find_twin(climb_.bench().id, problem_.general.candidate, entry.shape);
+    if (blank) blanks[entry.shape] = *blank;
+  }
+  Turn turn = choose_turn(climb_, settings_, random_, only, blanks);
   const bool with_history = settings_.strategy == Strategy::beam;
   Briefing briefing = gather(referee_.ledger(), problem_, climb_, turn, with_history);
   if (!with_history) briefing.turn.to_beat = {};

@@ -32,33 +32,42 @@ int stale_turns(const std::vector<Exchange>& exchanges, bool advice_counts) {
 
 class Strategist {
  public:
-  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only)
-      : climb_(climb), settings_(settings), random_(random) {
+  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only, const Blanks& blanks)
+      : climb_(climb), settings_(settings), random_(random), blanks_(blanks) {
     for (const BenchShape& entry : climb.bench().shapes) {
       if (only.value_or(entry.shape) == entry.shape && climb.champion(entry.shape)) shapes_.push_back(entry);
     }
-    if (shapes_.empty())
+    if (shapes_.empty() && blanks_.empty())
       throw Error("no starting kernel passed, so there is nothing to climb from; `hone history` says why");
   }
 
   Turn choose() {
-    if (settings_.strategy == Strategy::best_of_n) return sample_again();
-    if (const std::optional<Turn> turn = repair()) return *turn;
+    const bool independent = settings_.strategy == Strategy::best_of_n;
+    if (const std::optional<Turn> turn = independent ? std::nullopt : repair()) return *turn;
+    if (const std::optional<Turn> turn = first_kernel()) return *turn;
+    if (independent) return sample_again();
     if (const std::optional<Turn> turn = nurse_rewrite()) return *turn;
     return explore(choose_shape());
   }
 
  private:
   [[nodiscard]] Turn turn(Move move, const Shape& shape, AttemptId parent, std::optional<AttemptId> other = {}) const {
-    return {move, shape, parent, other, 0, climb_.champion(shape).value().time};
+    return {move, shape, parent, other, 0, climb_.champion(shape).value_or(Measurement()).time};
   }
 
   [[nodiscard]] bool in_scope(const Shape& shape) const {
-    return std::ranges::count(shapes_, shape, &BenchShape::shape) > 0;
+    return std::ranges::count(shapes_, shape, &BenchShape::shape) > 0 || blanks_.contains(shape);
   }
 
   size_t draw(const std::vector<double>& weights) {
     return std::discrete_distribution<size_t>(weights.begin(), weights.end())(random_);
+  }
+
+  // Shapes without a champion get half of the turns, so that one that no model can serve does not starve the rest.
+  std::optional<Turn> first_kernel() {
+    if (blanks_.empty() || (!shapes_.empty() && draw({1, 1}) == 0)) return std::nullopt;
+    const auto& [shape, blank] = *std::next(blanks_.begin(), static_cast<ptrdiff_t>(draw(std::vector<double>(blanks_.size(), 1))));
+    return turn(Move::rewrite, shape, blank);
   }
 
   Turn sample_again() {
@@ -155,13 +164,14 @@ class Strategist {
   const Climb& climb_;
   const SearchSettings& settings_;
   Random& random_;
+  const Blanks& blanks_;
   std::vector<BenchShape> shapes_;
 };
 
 }  // namespace
 
-Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only) {
-  return Strategist(climb, settings, random, only).choose();
+Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only, const Blanks& blanks) {
+  return Strategist(climb, settings, random, only, blanks).choose();
 }
 
 std::vector<double> model_shares(const std::vector<Exchange>& exchanges, const std::vector<ModelSettings>& models) {

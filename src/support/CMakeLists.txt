@@ -4,3 +4,4 @@ set_source_files_properties(paths.cpp PROPERTIES COMPILE_DEFINITIONS
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)  # see .clang-tidy here
   set_source_files_properties(diff.cpp PROPERTIES COMPILE_OPTIONS "-fdelayed-template-parsing;-w")
 endif()
+hone_embed(support/python_host.py)

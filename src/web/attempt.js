@@ -51,7 +51,7 @@ function resultCards(attempt) {
       ], attempt.shapes)),
       card("Timed cases", table([
         ["case", (row) => row.case],
-        ["median", ({ timing }) => time(timing.us, attempt.emulated), "number"],
+        ["median", ({ timing }) => time(timing.us, attempt.emulated, timing.error), "number"],
         ["quartiles", ({ timing }) => `${time(timing.low_us)} to ${time(timing.high_us)}`, "number"], gate,
       ], timed))),
     attempt.shapes.map((result) => stepsCard(attempt, result)),
@@ -93,7 +93,8 @@ async function attemptView(attempt) {
 
 async function compareView(first, second) {
   const pair = await Promise.all([first, second].map((id) => ask("attempt", { id })));
-  const us = (attempt, name) => ((attempt.cases.find((row) => row.case === name) || {}).timing || {}).us;
+  const timing = (attempt, name) => (attempt.cases.find((row) => row.case === name) || {}).timing || {};
+  const us = (attempt, name) => timing(attempt, name).us;
   const cases = [...new Set(pair.flatMap((attempt) => attempt.cases.filter((row) => row.timing).map((row) => row.case)))];
   const alike = pair[0].bench === pair[1].bench;
   return [
@@ -101,7 +102,8 @@ async function compareView(first, second) {
       el("p", attempt.idea), el("p.dim", attempt.detail)))),
     cases.length > 0 && card("Times", !alike && el("p.notice", "These were timed under different conditions."), table([
       ["case", (name) => name],
-      ...pair.map((attempt) => ["#" + attempt.id, (name) => time(us(attempt, name), attempt.emulated), "number"]),
+      ...pair.map((attempt) => ["#" + attempt.id, (name) => time(us(attempt, name), attempt.emulated, timing(attempt, name).error),
+        "number"]),
       ["ratio", (name) => alike && factor(us(pair[0], name) / us(pair[1], name)), "number"],
     ], cases)),
     card("Changes", link(`compare/${second}/${first}`, {}, "swap"), difference(...pair)),

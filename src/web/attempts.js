@@ -36,7 +36,7 @@ async function tableView(view, query) {
     [sorter("proposer", "proposer"), (row) => row.model || row.proposer],
     ["shape", (row) => row.shape],
     [sorter("outcome", "outcome"), (row) => outcome(row.outcome)],
-    [sorter("time", "us"), (row) => time(row.us, row.emulated), "number"],
+    [sorter("time", "us"), (row) => time(row.us, row.emulated, row.error), "number"],
     [sorter("speed-up", "speedup"), (row) => factor(row.speedup), "number"],
     [sorter("cost", "usd"), (row) => (row.usd ? dollars(row.usd) : ""), "number"],
     ["idea", (row) => [row.idea, !row.us && el("span.dim", " ", row.detail)], "wide"],
@@ -56,7 +56,8 @@ function treeNode(row, shown = []) {
     node.after(el("div.tree.opened", rows.filter(({ id }) => !shown.some((child) => child.id === id)).map((child) => treeNode(child)),
       total > rows.length && link("attempts", { bench: row.bench, parent: row.id }, `all ${count(total)}`)));
   };
-  const node = el("div.node", attemptLink(row.id), outcome(row.outcome), el("span", row.shape), el("span", time(row.us, row.emulated)),
+  const node = el("div.node", attemptLink(row.id), outcome(row.outcome), el("span", row.shape),
+    el("span", time(row.us, row.emulated, row.error)),
     el("span.idea.dim", { title: row.idea }, row.idea), others > 0 && el("button", { onclick: open }, `${count(others)} more`));
   return node;
 }

@@ -77,7 +77,7 @@ Json shapes_json(const Bench& bench, const Tally& tally) {
       if (step.shape != entry.shape) continue;
       climbing = climbing || step.proposer != "seed";
       if (!climbing || !row.contains("start_us")) row["start_us"] = step.time.count();
-      row.update({{"id", number(step.at.attempt)}, {"us", step.time.count()}, {"idea", clip(step.idea, 300)}});
+      row.update({{"id", number(step.at.attempt)}, {"us", step.time.count()}, {"error", json_or_null(step.error, std::identity())}, {"idea", clip(step.idea, 300)}});
     }
     for (const Reference& other : references) {
       if (other.times.contains(entry.shape)) row["references"][other.name] = other.times.at(entry.shape).count();
@@ -146,6 +146,7 @@ Json rows_json(const Ledger& ledger, const std::vector<AttemptId>& ids) {
     row["bench"] = number(attempts[i].bench);
     row["children"] = standings[i].children;
     row["us"] = json_or_null(standings[i].time, [](Micros time) { return time.count(); });
+    row["error"] = json_or_null(standings[i].error, std::identity());
     row["speedup"] = json_or_null(standings[i].speedup, std::identity());
   }
   return rows;

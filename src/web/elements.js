@@ -40,8 +40,9 @@ const dollars = (usd) => "$" + usd.toFixed(2);
 const factor = (x) => (x ? (x < 2 ? x.toFixed(3) : x < 100 ? x.toFixed(1) : count(x)) + "×" : "");
 const command = (words) => el("code", given.command.replace("{}", words));
 
-function time(us, emulated) {
-  return us ? (us < 100 ? us.toFixed(1) : count(us)) + " µs" + (emulated ? " (emulated)" : "") : "";
+function time(us, emulated, error) {
+  const loss = typeof error === "number" ? ` at ${(100 * error).toFixed(2)}% error` : "";
+  return us ? (us < 100 ? us.toFixed(1) : count(us)) + " µs" + (emulated ? " (emulated)" : "") + loss : "";
 }
 
 function duration(seconds) {

@@ -84,12 +84,17 @@ function winsCard(view) {
   ], wins.slice(0, 9)));
 }
 
+function worstError(rows) {
+  const errors = rows.map((row) => row.error).filter((error) => typeof error === "number");
+  return errors.length > 0 ? Math.max(...errors) : null;
+}
+
 function shapesCard(view) {
   const references = [...new Set(view.shapes.flatMap((row) => Object.keys(row.references)))];
   return card("Champions", table([
     ["shape", (row) => link("attempts", { bench: view.id, shape: row.shape }, row.shape)],
     ["champion", (row) => attemptLink(row.id) || "none"],
-    ["time", (row) => el("b", time(row.us, view.emulated)), "number"],
+    ["time", (row) => el("b", time(row.us, view.emulated, row.error)), "number"],
     ["start", (row) => time(row.start_us, view.emulated), "number"],
     ["gain", (row) => factor(row.start_us / row.us), "number"],
     ...references.map((name) => [name, (row) => time(row.references[name]), "number"]),
@@ -142,7 +147,8 @@ function overviewView(view, query) {
         : el("p.dim", "Next: ", command("replay" + scope), " confirms the champions, and ", command("export" + scope),
           " writes them.")),
     el("div.figures",
-      figure("score" + part, time(now, view.emulated)), figure("over the start", factor(start / now)),
+      figure("score" + part, time(now, view.emulated, worstError(view.shapes))),
+      figure("over the start", factor(start / now)),
       figure("attempts", count(view.end.attempts)), figure("time", duration(view.end.seconds)),
       figure("spent", dollars(view.models.reduce((sum, row) => sum + row.usd, 0)))),
     el("div.columns", climbCard(view, query), winsCard(view)),

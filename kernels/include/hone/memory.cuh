@@ -55,11 +55,14 @@ __forceinline__ void store(T* to, const Vector<T, kCount>& vector, int valid, bo
   }
 }
 
-#ifndef HONE_EMULATOR
+// On the emulator, only dynamic shared memory has addresses.
 __forceinline__ unsigned shared_address(const void* pointer) {
+#ifdef HONE_EMULATOR
+  return static_cast<unsigned>(static_cast<const char*>(pointer) - static_cast<char*>(emulator::runtime.shared));
+#else
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
 #endif
+}
 
 // Starts a copy of 16 aligned bytes from global to shared memory. If not `valid`, it reads nothing and writes zeros.
 __forceinline__ void copy_async(void* shared, const void* global, bool valid = true) {

@@ -4,10 +4,10 @@
 //   HONE_CHECK(Plan& plan, const QrCheck& io)     writes each of io.residuals as a share of its bound at io.accuracy
 #pragma once
 
-#define HONE_PROBLEM  // hone/io.cuh then declares the families and the tiers
-
 #include <hone/inspect.cuh>
 #include <hone/plan.cuh>
+
+using namespace hone::problem;  // the families, the tiers and the two structs, from hone/io.cuh
 
 #define HONE_GENERATE inline __device__ void hone_generate
 #define HONE_CHECK inline __device__ void hone_check

@@ -67,11 +67,14 @@ __forceinline__ void barrier_arrive(int id, int threads) {
 // threads have arrived, and wait(p) returns when phase p, counted from 0, has ended.
 struct alignas(8) Barrier {
 #ifdef HONE_EMULATOR
-  uint16_t expected, missing, phase;
+  int bytes;  // that copies have still to bring
+  uint16_t expected, missing : 15, phase : 1;
 
-  void init(int count) { expected = missing = count, phase = 0; }
-  void arrive() {
-    if (--missing == 0) missing = expected, ++phase;
+  void init(int count) { expected = missing = count, phase = 0, bytes = 0; }
+  void arrive() { --missing, receive(0); }
+  void expect(int count) { bytes += count, arrive(); }
+  void receive(int count) {
+    if ((bytes -= count) == 0 && missing == 0) missing = expected, phase ^= 1;
     emulator::runtime.progress();
   }
   void wait(int p) {
@@ -85,6 +88,10 @@ struct alignas(8) Barrier {
   }
   __forceinline__ void arrive() {
     asm volatile("{ .reg .b64 s; mbarrier.arrive.shared.b64 s, [%0]; }" ::"r"(shared_address(this)) : "memory");
+  }
+  // An arrival that also makes the phase wait for that many bytes of TMA copies. It needs capability 90.
+  __forceinline__ void expect(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes) : "memory");
   }
   __forceinline__ void wait(int p) {
 #if __CUDA_ARCH__ >= 900

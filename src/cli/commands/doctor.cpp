@@ -8,6 +8,7 @@
 #include "support/error.h"
 #include "support/sandbox.h"
 #include "support/text.h"
+#include "support/python.h"
 
 namespace hone::cli {
 namespace {
@@ -59,6 +60,12 @@ std::string look_for_models(const Settings& settings) {
   return join(names, ", ") + " (not called)";
 }
 
+std::string look_for_torch() {
+  const Interpreter interpreter = find_python();
+  const Python python(interpreter, {}, false);
+  return fmt::format("in {}, for problems in Python and `replay --against`", interpreter.program);
+}
+
 std::string look_at_problem(Context& context) {
   const Problem& problem = context.problem();
   return fmt::format("{} at {} accuracy, {} benchmark cases", problem.name, context.accuracy(),
@@ -87,6 +94,7 @@ class DoctorCommand : public Command {
          [] { return "g++ " + host_compiler().version + " with AddressSanitizer"; }},
         {"sandbox", false, look_for_sandbox},
         {"compute-sanitizer", false, look_for_sanitizer},
+        {"pytorch", false, look_for_torch},
         {"problem", true, [&] { return look_at_problem(context); }},
         {"models", !settings.models.empty(), [&] { return look_for_models(settings); }},
         {"ledger", true, [&] { return look_at_ledger(context); }},

@@ -15,6 +15,7 @@ class ExportCommand : public Command {
     flags.describe("Write the champions as one Python file", "hone export -o submission.py");
     flags.option("-o,--output", output_, "The file (default: submission.py); - prints it");
     flags.flag("--check", check_, "Also compile it for B200, H100, A100 and L4, and show which kernels each takes");
+    flags.flag("--no-board", no_board_, "For your own code: a function that runs on the current stream");
     flags.setting("--board", "leaderboard.board", "The board that the file names (default: the problem's)");
     flags.setting("--gpu", "leaderboard.gpu", "The GPU that the file names (default: the board's first)");
   }
@@ -24,7 +25,7 @@ class ExportCommand : public Command {
     if (file != "-" && !file.ends_with(".py")) {
       throw UsageError("{} would not be importable; give a name that ends in .py", file);
     }
-    const Destination destination = destination_of(context.problem(), context.settings().leaderboard);
+    const Destination destination = no_board_ ? Destination() : destination_of(context.problem(), context.settings().leaderboard);
     const std::vector<Route> routes = gather_champions(context, Ledger(context.runs(), Ledger::Access::read)).routes;
     const std::string text = make_export(context.problem(), context.accuracy(), routes, destination);
     if (check_) {
@@ -38,8 +39,8 @@ class ExportCommand : public Command {
     if (context.json()) {
       print_json({{"file", file}, {"bytes", text.size()}, {"routes", routes_json(routes)}, {"cards", cards_json()}});
     } else {
-      print(fmt::format("{}\n{}Wrote {} ({} KiB). It defines custom_kernel.\n", routes_text(routes), cards_text(), file,
-                        text.size() / 1024));
+      print(fmt::format("{}\n{}Wrote {} ({} KiB). It defines {}.\n", routes_text(routes), cards_text(), file,
+                        text.size() / 1024, destination.board.empty() ? function_name(context.problem()) + " and custom_kernel" : "custom_kernel"));
     }
     return 0;
   }
@@ -84,7 +85,7 @@ class ExportCommand : public Command {
   }
 
   std::optional<std::string> output_;
-  bool check_ = false;
+  bool check_ = false, no_board_ = false;
   std::map<std::string, std::vector<Routing>> cards_;
 };
 

@@ -56,7 +56,7 @@ std::string comparison_text(const std::vector<Variant>& variants, bool emulated)
     for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
     const std::string use = verdict.cases.empty() ? "-" : fmt::format("{:.2g}", gate_use);
     for (const ShapeResult& timed : verdict.shapes) {
-      table.add({to_string(timed.shape), format_time(timed.time, emulated), use, knobs, result});
+      table.add({to_string(timed.shape), format_time(timed.time, emulated, timed.error), use, knobs, result});
     }
     if (verdict.shapes.empty()) table.add({shape ? to_string(*shape) : "-", "-", use, knobs, result});
   }

@@ -23,6 +23,7 @@
 #include "support/paths.h"
 #include "support/process.h"
 #include "support/sandbox.h"
+#include <algorithm>
 
 namespace hone {
 namespace emulator {
@@ -31,6 +32,17 @@ namespace {
 Channel& parent() {
   static Channel channel = parent_channel();
   return channel;
+}
+
+View view_of(const TensorMap& map, const Bindings& call) {
+  View view{.base = std::bit_cast<const char*>(address_of(map.base, call)),
+            .rank = static_cast<short>(map.sizes.size()),
+            .element_bytes = static_cast<short>(traits(map.base.element).bytes),
+            .swizzle = static_cast<short>(map.swizzle)};
+  std::ranges::copy(map.sizes, view.sizes);
+  std::ranges::copy(map.strides, view.strides);
+  std::ranges::transform(map.box, view.box, [](int64_t size) { return static_cast<short>(size); });
+  return view;
 }
 
 class Runner {
@@ -84,15 +96,20 @@ class Runner {
 
   void launch(const Launch& step, const Bindings& call, bool reversed) {
     struct alignas(64) Slot {
-      std::array<uint64_t, 16> bits;  // as large as a tensor map, which only PTX can use
+      std::array<uint64_t, 16> bits;  // as large as a tensor map
     };
+    static_assert(sizeof(View) <= sizeof(Slot));
     const Kernel& kernel = kernels_.at(step.kernel);
     std::vector<Slot> slots(step.arguments.size());
     std::vector<void*> pointers;
     for (size_t i = 0; i < slots.size(); ++i) {
       const Argument& argument = step.arguments[i];
-      if (!std::holds_alternative<TensorMap>(argument))
+      if (const auto* map = std::get_if<TensorMap>(&argument)) {
+        const View view = view_of(*map, call);
+        std::memcpy(slots[i].bits.data(), &view, sizeof view);
+      } else {
         slots[i].bits[0] = argument_bits(argument, kernel.parameters[i], call);
+      }
       pointers.push_back(&slots[i]);
     }
     run_grid(step, *kernel.runtime, [&] { kernel.entry(pointers.data()); }, reversed);

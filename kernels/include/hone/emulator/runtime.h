@@ -5,6 +5,17 @@
 
 namespace hone::emulator {
 
+// What a TensorMap holds here. Dimensions run from the innermost.
+struct View {
+  const char* base;
+  long long sizes[5], strides[4];  // in elements and in bytes
+  short box[5];
+  short rank, element_bytes, swizzle;
+};
+
+// Where a byte of shared memory lies under a swizzle of 128 bytes.
+constexpr long long swizzled(long long address) { return address ^ (address >> 7 & 7) << 4; }
+
 struct Runtime {
   // Of the thread that is running.
   uint3 thread, block, block_size, grid_size;

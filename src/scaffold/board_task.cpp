@@ -1,0 +1,94 @@
+#include "scaffold/board_task.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "config/yaml.h"
+#include "model/device_info.h"
+#include "model/problem.h"
+#include "support/python.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+constexpr const char* kSurvey =
+#include "scaffold/survey.py.inc"
+    ;
+
+constexpr int kMostLevels = 3;  // between a task and its competition's file
+
+std::optional<Board> board_in(const fs::path& file, const fs::path& task) {
+  try {
+    for (const Yaml& entry : Yaml::load(file)["problems"].items()) {
+      std::error_code absent;
+      if (!fs::equivalent(file.parent_path() / entry.required("directory").text(), task, absent)) continue;
+      Board board{entry.required("name").text(), entry["gpus"].texts()};
+      std::erase_if(board.gpus, [](const std::string& gpu) { return std::ranges::count(board_card_names(), gpu) == 0; });
+      if (!board.gpus.empty()) return board;
+    }
+  } catch (const UsageError&) {
+    return std::nullopt;  // some other YAML file
+  }
+  return std::nullopt;
+}
+
+// A task does not know its board. A competition's file, in a folder above it, does.
+std::optional<Board> find_board(const fs::path& task) {
+  fs::path folder = task;
+  for (int level = 0; level < kMostLevels; ++level) {
+    folder = folder.parent_path();
+    std::error_code unreadable;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+      if (entry.path().extension() != ".yaml") continue;
+      if (std::optional<Board> board = board_in(entry.path(), task)) return board;
+    }
+  }
+  return std::nullopt;
+}
+
+// The files that the board gives to its evaluator, but for that and the submission.
+std::map<std::string, std::string> read_modules(const fs::path& folder, const Yaml& task) {
+  std::map<std::string, fs::path> paths{{"reference", folder / "reference.py"}};
+  for (const char* name : {"task", "utils"}) {
+    if (const fs::path path = folder / fmt::format("{}.py", name); fs::exists(path)) paths[name] = path;
+  }
+  for (const Yaml& file : task["files"].items()) {
+    const fs::path name = file.required("name").text();
+    const fs::path source = folder / file.required("source").text();
+    if (name.extension() != ".py" || name == "eval.py" || name == "submission.py" || !is_identifier(name.stem().string())) continue;
+    if (fs::exists(source)) paths[name.stem()] = source;
+  }
+  std::map<std::string, std::string> modules;
+  for (const auto& [name, path] : paths) modules[name] = read_text(path, kSourceLimit);
+  return modules;
+}
+
+}  // namespace
+
+Draft draft_from_task(const fs::path& folder, const std::optional<std::string>& name) {
+  std::error_code absent;
+  if (!fs::is_regular_file(folder / "task.yml", absent)) {
+    throw UsageError("{} has no task.yml; name the folder of one task, such as problems/pmpp_v2/matmul_py", folder.string());
+  }
+  const Yaml task = Yaml::load(folder / "task.yml");
+  const std::optional<Board> board = find_board(fs::canonical(folder));
+  Draft draft{name.value_or(board ? board->name : fs::canonical(folder).filename().string())};
+
+  nlohmann::json request{{"io", struct_name(draft.name)},
+                         {"title", board ? board->name : draft.name},
+                         {"board", board ? nlohmann::json{{"name", board->name}, {"gpus", board->gpus}} : nlohmann::json()},
+                         {"ranking", task["ranking_by"] ? task["ranking_by"].choice({"last", "mean", "geom"}) : "last"},
+                         {"description", task["description"] ? normalize_text(task["description"].text()) : ""}};
+  for (const char* list : {"tests", "benchmarks"}) request[list] = nlohmann::json::parse(task.required(list).json());
+  for (const ElementTraits& element : kElements) request["types"][element.torch] = element.name;
+
+  std::map<std::string, std::string> modules = read_modules(folder, task);
+  for (const auto& [module, text] : modules) draft.files[module + ".py"] = text;
+  modules["hone_survey"] = kSurvey;
+  const Message made = Python(find_python(), modules, true).call("hone_survey.serve", {request.dump()});
+  for (size_t i = 0; i + 1 < made.size(); i += 2) draft.files[made[i]] = made[i + 1];
+  return draft;
+}
+
+}  // namespace hone

@@ -1,0 +1,1 @@
+residuals: [elements]  # what problem.cu reports
