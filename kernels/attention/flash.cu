@@ -14,8 +14,8 @@ using Block = Flash<Bf16, kDim, keys_for(kDim), kStages, kTakeTurns>;
 
 template <int kDim, bool kCausal>
 __global__ void __launch_bounds__(kFlashThreads, 1)
-    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-           Bf16* out, int heads, int sequence, float scale) {
+    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k,
+           const __grid_constant__ TensorMap v, Bf16* out, int heads, int sequence, float scale) {
   constexpr int kKeys = keys_for(kDim);
   const auto tiles_for = [&](int first) { return ceil_div(kCausal ? min(first + 128, sequence) : sequence, kKeys); };
 

@@ -13,6 +13,6 @@ HONE_GENERATE(Plan& plan, const HeadsCase& io) {
 }
 
 HONE_CHECK(Plan& plan, const HeadsCheck& io) {
-  check_attention(plan, {io.q, io.k, io.v, io.batch, io.heads, io.sequence, io.sequence, io.dim, io.causal != 0}, io.out,
-                  io.residuals);
+  check_attention(plan, {io.q, io.k, io.v, io.batch, io.heads, io.sequence, io.sequence, io.dim, io.causal != 0},
+                  io.out, io.residuals);
 }

@@ -5,7 +5,8 @@
 HONE_KNOB(kThreads, 128, {32, 64, 128});
 
 template <int kDim>
-__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, Bf16* out, int64_t rows, int sequence, bool causal) {
+__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, Bf16* out, int64_t rows, int sequence,
+                       bool causal) {
   const int64_t row = grid_thread(), first = row - row % sequence;
   if (row >= rows) return;
   AttentionRow<kDim> attention(q + row * kDim);

@@ -1,7 +1,7 @@
 // FP8 attention on Hopper, for heads of 128, in two steps.
 //
-// The first rotates q and k, and rounds each block of 128 rows to FP8 with a scale of its own. Heads are padded to whole
-// blocks. An FP8 product wants its depth innermost, so v is also transposed, with its keys in fp8_depth order.
+// The first rotates q and k, and rounds each block of 128 rows to FP8 with a scale of its own. Heads are padded to
+// whole blocks. An FP8 product wants its depth innermost, so v is also transposed, with its keys in fp8_depth order.
 // The second is hone/flash.cuh, with a block as its tile.
 #include <hone/flash.cuh>
 #include <hone/plan.cuh>
@@ -19,7 +19,8 @@ __forceinline__ void store_transposed(const RowPieces<kDim>& rows, Fp8* to, int 
   __shared__ __align__(16) uint8_t staged[kBlockRows][kDim + 16];
 #pragma unroll
   for (int i = 0; i < 2 * rows.kCount; ++i) {
-    store_narrow(reinterpret_cast<Fp8*>(&staged[rows.row(i / 2)][rows.column() + i % 2 * 16]), rows.part<16>(i / 2, i % 2 * 16));
+    store_narrow(reinterpret_cast<Fp8*>(&staged[rows.row(i / 2)][rows.column() + i % 2 * 16]),
+                 rows.part<16>(i / 2, i % 2 * 16));
   }
   __syncthreads();
 #pragma unroll
@@ -54,8 +55,8 @@ __global__ void __launch_bounds__(kThreads)
 
 template <bool kCausal>
 __global__ void __launch_bounds__(kFlashThreads, 1)
-    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-           const float* scales, Bf16* out, int heads, int sequence, float scale) {
+    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k,
+           const __grid_constant__ TensorMap v, const float* scales, Bf16* out, int heads, int sequence, float scale) {
   const int blocks = ceil_div(sequence, kBlockRows);
   const auto tiles_for = [&](int first) { return kCausal ? first / kBlockRows + 1 : blocks; };
 
@@ -83,12 +84,13 @@ __global__ void __launch_bounds__(kFlashThreads, 1)
 
 HONE_PLAN(Plan& plan, const Heads& io) {
   if (plan.device.capability != 90 || io.dim != kDim) return plan.decline();
-  const int heads = io.batch * io.heads, padded = round_up(io.sequence, kBlockRows), blocks = heads * (padded / kBlockRows);
+  const int heads = io.batch * io.heads, padded = round_up(io.sequence, kBlockRows),
+            blocks = heads * (padded / kBlockRows);
   const int64_t size = int64_t{blocks} * kBlockRows * kDim;
   const auto packed = plan.scratch<Fp8>(3 * size);
   const auto scales = plan.scratch<float>(3 * blocks);
-  plan.launch(kernel("quantize", kQuantizeThreads), {.grid = {blocks, 3}, .block = kQuantizeThreads}, io.q, io.k, io.v, packed,
-              scales, io.sequence);
+  plan.launch(kernel("quantize", kQuantizeThreads), {.grid = {blocks, 3}, .block = kQuantizeThreads}, io.q, io.k, io.v,
+              packed, scales, io.sequence);
   plan.launch(kernel("attend", io.causal),
               {.grid = min(blocks, plan.device.multiprocessors), .block = kFlashThreads, .shared = sizeof(Block)},
               tiles_of(packed, heads, padded, kDim, 64), tiles_of(packed + size, heads, padded, kDim, kBlockRows),

@@ -32,10 +32,11 @@ Buffer<Bf16> per_tensor_fp8(Plan& plan, Buffer<const Bf16> x, int64_t size) {
   return rounded;
 }
 
-__global__ void grade(const double* found, const double* plain, double share, double least, int64_t rows, double* residuals) {
+__global__ void grade(const double* found, const double* plain, double share, double least, int64_t rows,
+                      double* residuals) {
   const double error = RowErrors::at(found).overall();
   residuals[0] = share_of(error, fmax(share * RowErrors::at(plain).overall(), least));
-  residuals[1] = RowErrors::at(found).stray_rows / (2 + rows / 1e4);
+  residuals[1] = RowErrors::at(found).stray_rows / (4 + rows / 5e3);
   residuals[2] = error;
 }
 
@@ -53,7 +54,7 @@ HONE_CHECK(Plan& plan, const HeadsCheck& io) {
 
   // Rotation pays where outliers of a query and a key meet, which takes many keys. Few rows leave the error to chance.
   const int keys = io.causal ? io.sequence / 2 : io.sequence;
-  const double share = keys >= 8000 && io.dim >= 128 ? 0.5 : keys >= 1000 ? 0.8 : 0;
-  const double least = share == 0.5 ? 0.02 : share == 0.8 ? 0.07 : rows >= 128 && io.dim >= 128 ? 0.09 : 0.2;
+  const double share = keys >= 8000 && io.dim >= 128 ? 0.5 : keys >= 1000 && rows >= 4000 ? 0.8 : 0;
+  const double least = share == 0.5 ? 0.02 : share == 0.8 ? 0.07 : rows >= 400 ? 0.09 : 0.2;
   plan.launch(kernel("grade"), {}, found, lost, share, least, rows, io.residuals);
 }

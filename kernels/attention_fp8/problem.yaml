@@ -22,7 +22,7 @@ general: simple.cu
 
 benchmarks: [1x16x16384x128x0, 1x16x16384x128x1]
 
-emulated: [1x1x150x128x0]
+emulated: [1x3x140x128x0]
 
 small: [1x3x1x128x0, 3x1x37x128x1]
 

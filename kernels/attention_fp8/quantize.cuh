@@ -31,7 +31,7 @@ struct RowPieces {
   __forceinline__ void rotate() {
     const uint32_t signs = static_cast<uint32_t>(Random{0}[column()].state);
 #pragma unroll
-    for (float (&x)[32] : pieces) {
+    for (float(&x)[32] : pieces) {
 #pragma unroll
       for (int e = 0; e < 32; ++e) x[e] = __uint_as_float(__float_as_uint(x[e]) ^ (signs >> e << 31));
 #pragma unroll

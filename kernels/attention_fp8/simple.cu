@@ -8,7 +8,8 @@
 HONE_KNOB(kThreads, 128, {32, 64, 128});
 
 template <int kDim>
-__global__ void __launch_bounds__(kQuantizeThreads) round_blocks(const Bf16* from, Bf16* to, int sequence, bool rotate) {
+__global__ void __launch_bounds__(kQuantizeThreads)
+    round_blocks(const Bf16* from, Bf16* to, int sequence, bool rotate) {
   const int blocks = ceil_div(sequence, kBlockRows), first = blockIdx.x % blocks * kBlockRows;
   const int64_t start = (int64_t{blockIdx.x} / blocks * sequence + first) * kDim;
   RowPieces<kDim> rows(from + start, sequence - first);
@@ -24,7 +25,8 @@ __global__ void __launch_bounds__(kQuantizeThreads) round_blocks(const Bf16* fro
 }
 
 template <int kDim>
-__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, Bf16* out, int64_t rows, int sequence, bool causal) {
+__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, Bf16* out, int64_t rows, int sequence,
+                       bool causal) {
   const int64_t row = grid_thread(), first = row - row % sequence;
   if (row >= rows) return;
   AttentionRow<kDim> attention(q + row * kDim);
@@ -36,8 +38,9 @@ HONE_PLAN(Plan& plan, const Heads& io) {
   const int64_t heads = int64_t{io.batch} * io.heads, rows = heads * io.sequence;
   const auto rounded = [&](Buffer<const Bf16> tensor, bool rotate) {
     const auto copy = plan.scratch<Bf16>(rows * io.dim);
-    plan.launch(kernel("round_blocks", io.dim), {.grid = heads * ceil_div(io.sequence, kBlockRows), .block = kQuantizeThreads},
-                tensor, copy, io.sequence, rotate);
+    plan.launch(kernel("round_blocks", io.dim),
+                {.grid = heads * ceil_div(io.sequence, kBlockRows), .block = kQuantizeThreads}, tensor, copy,
+                io.sequence, rotate);
     return copy;
   };
   const auto q = rounded(io.q, true), k = rounded(io.k, true), v = rounded(io.v, false);

@@ -12,8 +12,9 @@ using Block = Flash<Bf16, kDim, kBlock, kStages, kTakeTurns>;
 
 template <int kDim>
 __global__ void __launch_bounds__(kFlashThreads, 1)
-    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-           const int* chosen, Bf16* out, int heads, int sequence, int kept, float scale) {
+    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k,
+           const __grid_constant__ TensorMap v, const int* chosen, Bf16* out, int heads, int sequence, int kept,
+           float scale) {
   const auto choice_of = [&](int head, int first) {
     return chosen + (int64_t{head} * ceil_div(sequence, kBlock) + first / kBlock) * kept;
   };
@@ -41,9 +42,10 @@ HONE_PLAN(Plan& plan, const Heads& io) {
   const int shared = io.dim == 64 ? sizeof(Block<64>) : sizeof(Block<128>);
   if (plan.device.capability != 90 || io.dim > 128 || shared > plan.device.shared_bytes) return plan.decline();
   const Routes routes = route(plan, io);
-  const int heads = io.batch * io.heads, blocks = min(heads * ceil_div(io.sequence, kBlock), plan.device.multiprocessors);
+  const int heads = io.batch * io.heads,
+            blocks = min(heads * ceil_div(io.sequence, kBlock), plan.device.multiprocessors);
   plan.launch(kernel("attend", io.dim), {.grid = blocks, .block = kFlashThreads, .shared = shared},
               tiles_of(io.q, heads, io.sequence, io.dim, 64), tiles_of(io.k, heads, io.sequence, io.dim, kBlock),
-              tiles_of(io.v, heads, io.sequence, io.dim, kBlock), routes.chosen, io.out, heads, io.sequence, routes.kept,
-              score_scale(io.dim));
+              tiles_of(io.v, heads, io.sequence, io.dim, kBlock), routes.chosen, io.out, heads, io.sequence,
+              routes.kept, score_scale(io.dim));
 }

@@ -9,12 +9,13 @@ inline float drift(const Random& random, int position, int span) {
   return cospif(turn) * random[position / span].normal() + sinpif(turn) * random[position / span + 1].normal();
 }
 
-// Queries and keys share a drifting part, which gives neighbours a score of about `boost`. With `shuffled`, the keys'
+// Queries and keys share a drifting part, which gives neighbours a score of about kBoost. With `shuffled`, the keys'
 // blocks are in a rotated order that depends on the head, so only a router that reads them can find the neighbours.
-__global__ void draw_heads(Bf16* q, Bf16* k, Bf16* v, const uint64_t* seed, int64_t size, int sequence, int dim, bool shuffled) {
-  constexpr float kBoost = 6.5;
-  const int span = max(sequence / 64, 16), whole = sequence / 128 * 128;
-  const float shared = sqrtf(kBoost * rsqrtf(dim)), own = sqrtf(1 - shared * shared);
+__global__ void draw_heads(Bf16* q, Bf16* k, Bf16* v, const uint64_t* seed, int64_t size, int sequence, int dim,
+                           bool shuffled) {
+  constexpr float kBoost = 8;
+  const int span = max(sequence / 32, 16), whole = sequence / 128 * 128;
+  const float shared = sqrtf(fminf(kBoost * rsqrtf(dim), 0.9f)), own = sqrtf(1 - shared * shared);
   for (int64_t i = grid_thread(); i < size; i += grid_threads()) {
     const Random head = Random{*seed}[i / dim / sequence], column = head[1 + i % dim];
     const int position = i / dim % sequence;
@@ -27,7 +28,8 @@ __global__ void draw_heads(Bf16* q, Bf16* k, Bf16* v, const uint64_t* seed, int6
 
 HONE_GENERATE(Plan& plan, const HeadsCase& io) {
   const int64_t size = int64_t{io.batch} * io.heads * io.sequence * io.dim;
-  plan.launch(kernel("draw_heads"), spread(size), io.q, io.k, io.v, io.seed, size, io.sequence, io.dim, io.family == Family::shuffled);
+  plan.launch(kernel("draw_heads"), spread(size), io.q, io.k, io.v, io.seed, size, io.sequence, io.dim,
+              io.family == Family::shuffled);
 }
 
 __global__ void average_blocks(const Bf16* x, double* means, int64_t count, int sequence, int dim) {
@@ -44,7 +46,8 @@ __global__ void average_blocks(const Bf16* x, double* means, int64_t count, int 
 __global__ void keep_best(const double* scores, bool* kept, int64_t count, int blocks, int wanted) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     int better = 0;
-    for (int64_t j = i - i % blocks; j < i - i % blocks + blocks; ++j) better += scores[j] > scores[i] || (scores[j] == scores[i] && j < i);
+    for (int64_t j = i - i % blocks; j < i - i % blocks + blocks; ++j)
+      better += scores[j] > scores[i] || (scores[j] == scores[i] && j < i);
     kept[i] = better < wanted;
   }
 }
@@ -52,7 +55,8 @@ __global__ void keep_best(const double* scores, bool* kept, int64_t count, int b
 Buffer<bool> route_exactly(Plan& plan, const HeadsCheck& io) {
   const int heads = io.batch * io.heads, blocks = ceil_div(io.sequence, 128);
   const int64_t each = int64_t{blocks} * io.dim, pairs = int64_t{heads} * blocks * blocks;
-  const auto of_q = plan.scratch<double>(heads * each), of_k = plan.scratch<double>(heads * each), scores = plan.scratch<double>(pairs);
+  const auto of_q = plan.scratch<double>(heads * each), of_k = plan.scratch<double>(heads * each),
+             scores = plan.scratch<double>(pairs);
   const auto kept = plan.scratch<bool>(pairs);
   plan.launch(kernel("average_blocks"), spread(8 * heads * each), io.q, of_q, heads * each, io.sequence, io.dim);
   plan.launch(kernel("average_blocks"), spread(8 * heads * each), io.k, of_k, heads * each, io.sequence, io.dim);

@@ -11,7 +11,8 @@ template <int kDim>
 __global__ void pool_blocks(const Bf16* q, const Bf16* k, float* means, int sequence) {
   constexpr int kLanes = kDim / 8, kRowsAtOnce = 256 / kLanes;
   __shared__ Vector<float, 8> partial[kRowsAtOnce][kLanes];
-  const int blocks = ceil_div(sequence, kBlock), first = blockIdx.x % blocks * kBlock, rows = min(kBlock, sequence - first);
+  const int blocks = ceil_div(sequence, kBlock), first = blockIdx.x % blocks * kBlock,
+            rows = min(kBlock, sequence - first);
   const int lane = threadIdx.x % kLanes, top = threadIdx.x / kLanes;
   const Bf16* columns = (blockIdx.y == 0 ? q : k) + (int64_t{blockIdx.x} / blocks * sequence + first) * kDim + 8 * lane;
   Vector<float, 8> sums{};
@@ -34,7 +35,8 @@ __global__ void pool_blocks(const Bf16* q, const Bf16* k, float* means, int sequ
 __global__ void choose_blocks(const float* scores, int* chosen, int blocks, int kept) {
   float* row = dynamic_shared<float>();
   int* is_kept = dynamic_shared<int>() + blocks;
-  for (int i = threadIdx.x; i < blocks; i += blockDim.x) row[i] = fmaxf(scores[int64_t{blockIdx.x} * blocks + i], -INFINITY);
+  for (int i = threadIdx.x; i < blocks; i += blockDim.x)
+    row[i] = fmaxf(scores[int64_t{blockIdx.x} * blocks + i], -INFINITY);
   __syncthreads();
   for (int i = threadIdx.x; i < blocks; i += blockDim.x) {
     int better = 0;
@@ -55,13 +57,16 @@ struct Routes {
 };
 
 inline Routes route(Plan& plan, const Heads& io) {
-  const int heads = io.batch * io.heads, blocks = ceil_div(io.sequence, kBlock), kept = ceil_div(blocks * io.percent, 100);
+  const int heads = io.batch * io.heads, blocks = ceil_div(io.sequence, kBlock),
+            kept = ceil_div(blocks * io.percent, 100);
   const int64_t each = int64_t{blocks} * io.dim, rows = int64_t{heads} * blocks;
   const auto means = plan.scratch<float>(2 * heads * each), scores = plan.scratch<float>(rows * blocks);
   const auto chosen = plan.scratch<int>(rows * kept);
   plan.launch(kernel("pool_blocks", io.dim), {.grid = {rows, 2}, .block = 256}, io.q, io.k, means, io.sequence);
-  plan.gemm({blocks, blocks, io.dim, heads, Matrix(means, io.dim, each), Matrix(means + heads * each, io.dim, each).transposed(),
+  plan.gemm({blocks, blocks, io.dim, heads, Matrix(means, io.dim, each),
+             Matrix(means + heads * each, io.dim, each).transposed(),
              Matrix(scores, blocks, int64_t{blocks} * blocks)});
-  plan.launch(kernel("choose_blocks"), {.grid = rows, .block = 128, .shared = 8 * blocks}, scores, chosen, blocks, kept);
+  plan.launch(kernel("choose_blocks"), {.grid = rows, .block = 128, .shared = 8 * blocks}, scores, chosen, blocks,
+              kept);
   return {chosen, kept};
 }

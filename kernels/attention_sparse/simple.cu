@@ -7,7 +7,8 @@
 HONE_KNOB(kThreads, 128, {32, 64, 128});
 
 template <int kDim>
-__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, const int* chosen, Bf16* out, int64_t rows, int sequence, int kept) {
+__global__ void attend(const Bf16* q, const Bf16* k, const Bf16* v, const int* chosen, Bf16* out, int64_t rows,
+                       int sequence, int kept) {
   const int64_t row = grid_thread(), head = row / sequence;
   if (row >= rows) return;
   chosen += (head * ceil_div(sequence, kBlock) + row % sequence / kBlock) * kept;

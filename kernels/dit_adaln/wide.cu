@@ -1,5 +1,5 @@
-// For widths that are multiples of 8 and fit in a block's registers. A block has a token, and each thread holds kVectors
-// pieces of 16 bytes, which it asks for all at once.
+// For widths that are multiples of 8 and fit in a block's registers. A block has a token, and each thread holds
+// kVectors pieces of 16 bytes, which it asks for all at once.
 #include <hone/narrow.cuh>
 #include <hone/plan.cuh>
 #include <hone/reduce.cuh>
@@ -8,7 +8,8 @@ HONE_KNOB(kVectors, 4, {1, 2, 4, 8});
 
 constexpr int kMostThreads = 512;
 
-__global__ void __launch_bounds__(kMostThreads) normalize(const Bf16* x, const Bf16* scale, const Bf16* shift, Bf16* out, int width) {
+__global__ void __launch_bounds__(kMostThreads)
+    normalize(const Bf16* x, const Bf16* scale, const Bf16* shift, Bf16* out, int width) {
   const int64_t start = int64_t{blockIdx.x} * width;
   const auto column = [](int i) -> int { return 8 * (i * blockDim.x + threadIdx.x); };
   Vector<Bf16, 8> row[kVectors] = {};

@@ -17,5 +17,6 @@ __global__ void add_gated(const Bf16* x, const Bf16* y, const Bf16* gate, Bf16* 
 HONE_PLAN(Plan& plan, const Tokens& io) {
   const int64_t pieces = int64_t{io.tokens} * io.width / 8;
   if (io.width % 8 != 0 || pieces > INT_MAX) return plan.decline();
-  plan.launch(kernel("add_gated"), {.grid = ceil_div(pieces, kThreads), .block = kThreads}, io.x, io.y, io.gate, io.out, pieces, io.width / 8);
+  plan.launch(kernel("add_gated"), {.grid = ceil_div(pieces, kThreads), .block = kThreads}, io.x, io.y, io.gate, io.out,
+              pieces, io.width / 8);
 }

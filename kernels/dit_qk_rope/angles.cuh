@@ -5,8 +5,8 @@
 inline float2 turn_of(int pair, int token, int height, int width) {
   const int position = pair < 22 ? token / width / height : pair < 43 ? token / width % height : token % width;
   const float share = pair < 22 ? pair / 22.0f : (pair - 22) % 21 / 21.0f;
-  const float angle = position * exp10f(-4 * share);
-  return {cosf(angle), sinf(angle)};
+  const float half_turns = position * exp10f(-4 * share) * 0.318309886f;  // over π, which spares a slow reduction
+  return {cospif(half_turns), sinpif(half_turns)};
 }
 
 __forceinline__ void rotate(float& a, float& b, float2 turn) {

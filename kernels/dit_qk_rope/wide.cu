@@ -11,11 +11,14 @@ HONE_KNOB(kPasses, 2, {1, 2, 4});
 
 constexpr int kHeads = kThreads / 16 * kPasses;
 
-__global__ void __launch_bounds__(kThreads) embed(const Bf16* q, const Bf16* k, const Bf16* q_weight, const Bf16* k_weight, Bf16* q_out, Bf16* k_out,
-                      int height, int width, int heads) {
+__global__ void __launch_bounds__(kThreads)
+    embed(const Bf16* q, const Bf16* k, const Bf16* q_weight, const Bf16* k_weight, Bf16* q_out, Bf16* k_out,
+          int height, int width, int heads) {
   __shared__ float2 turns[4][16];  // pair p is at [p % 4][p / 4], so that lanes read neighbours
   const int parts = ceil_div(heads, kHeads), token = blockIdx.x / parts, lane = threadIdx.x % 16;
-  const auto head = [&](int pass) -> int { return blockIdx.x % parts * kHeads + pass * (kThreads / 16) + threadIdx.x / 16; };
+  const auto head = [&](int pass) -> int {
+    return blockIdx.x % parts * kHeads + pass * (kThreads / 16) + threadIdx.x / 16;
+  };
   const auto place = [&](int pass) { return (int64_t{token} * heads + head(pass)) * 128 + 8 * lane; };
 
   Vector<Bf16, 8> pieces[2][kPasses] = {};
@@ -44,6 +47,6 @@ __global__ void __launch_bounds__(kThreads) embed(const Bf16* q, const Bf16* k, 
 
 HONE_PLAN(Plan& plan, const Tokens& io) {
   const int64_t blocks = int64_t{io.time} * io.height * io.width * ceil_div(io.heads, kHeads);
-  plan.launch(kernel("embed"), {.grid = blocks, .block = kThreads}, io.q, io.k, io.q_weight, io.k_weight, io.q_out, io.k_out,
-              io.height, io.width, io.heads);
+  plan.launch(kernel("embed"), {.grid = blocks, .block = kThreads}, io.q, io.k, io.q_weight, io.k_weight, io.q_out,
+              io.k_out, io.height, io.width, io.heads);
 }

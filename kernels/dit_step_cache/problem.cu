@@ -3,7 +3,8 @@
 #include <hone/judge/inputs.cuh>
 #include <hone/problem.cuh>
 
-__global__ void draw_residual(const Bf16* previous, Bf16* residual, float* threshold, const uint64_t* seed, int tokens, int width, Family family, float limit) {
+__global__ void draw_residual(const Bf16* previous, Bf16* residual, float* threshold, const uint64_t* seed, int tokens,
+                              int width, Family family, float limit) {
   const Random random = Random{*seed}[1000];
   const float close = 0.97f + 0.06f * random[0].below(1000) / 1000;
   const float change = limit * (family == Family::reuse ? 0.5f : family == Family::close ? close : 2);
@@ -21,7 +22,8 @@ HONE_GENERATE(Plan& plan, const TokensCase& io) {
   inputs.normal(io.previous, size);
   inputs.normal(io.hidden, size);
   inputs.normal(io.cached, size);
-  plan.launch(kernel("draw_residual"), spread(size), io.previous, io.residual, io.threshold, io.seed, io.tokens, io.width, io.family, io.limit);
+  plan.launch(kernel("draw_residual"), spread(size), io.previous, io.residual, io.threshold, io.seed, io.tokens,
+              io.width, io.family, io.limit);
 }
 
 __global__ void sum_changes(const Bf16* residual, const Bf16* previous, int64_t size, double* sums) {
@@ -32,16 +34,21 @@ __global__ void sum_changes(const Bf16* residual, const Bf16* previous, int64_t 
   atomicAdd(sums, moved), atomicAdd(sums + 1, total);
 }
 
-__global__ void compare_decision(const double* sums, const float* threshold, const float* change, const int* reused, double* residuals) {
+__global__ void compare_decision(const double* sums, const float* threshold, const float* change, const int* reused,
+                                 double* residuals) {
   const double wanted = sums[0] / sums[1];
   residuals[1] = share_of(*change - wanted, 1e-4 * wanted);
-  residuals[2] = *reused == (wanted < *threshold) ? 0 : *reused >> 1 != 0 ? INFINITY : share_of(wanted - *threshold, 1e-4 * wanted);
+  residuals[2] = *reused == (wanted < *threshold) ? 0
+                 : *reused >> 1 != 0              ? INFINITY
+                                                  : share_of(wanted - *threshold, 1e-4 * wanted);
 }
 
-__global__ void compare_output(const Bf16* hidden, const Bf16* cached, const int* reused, const Bf16* out, int64_t size, double* share) {
+__global__ void compare_output(const Bf16* hidden, const Bf16* cached, const int* reused, const Bf16* out, int64_t size,
+                               double* share) {
   check_elements(size, share, [&](int64_t i) {
     if (*reused == 0) return share_of(exact(out[i]) - exact(hidden[i]), 0);
-    return share_of_one_rounding(out[i], exact(hidden[i]) + exact(cached[i]), fabs(exact(hidden[i])) + fabs(exact(cached[i])));
+    return share_of_one_rounding(out[i], exact(hidden[i]) + exact(cached[i]),
+                                 fabs(exact(hidden[i])) + fabs(exact(cached[i])));
   });
 }
 

@@ -1,5 +1,5 @@
-// For any shape, in three steps: each token's sums, the decision, and the output. A block has a token, and goes along its
-// row an element at a time.
+// For any shape, in three steps: each token's sums, the decision, and the output. A block has a token, and goes along
+// its row an element at a time.
 #include <hone/narrow.cuh>
 #include <hone/plan.cuh>
 
@@ -18,7 +18,8 @@ __global__ void sum_changes(const Bf16* residual, const Bf16* previous, float* s
 
 __global__ void finish(const Bf16* hidden, const Bf16* cached, const int* reused, Bf16* out, int width) {
   const int64_t start = int64_t{blockIdx.x} * width;
-  for (int64_t i = start + threadIdx.x; i < start + width; i += kThreads) out[i] = float{hidden[i]} + (*reused ? float{cached[i]} : 0);
+  for (int64_t i = start + threadIdx.x; i < start + width; i += kThreads)
+    out[i] = float{hidden[i]} + (*reused ? float{cached[i]} : 0);
 }
 
 HONE_PLAN(Plan& plan, const Tokens& io) {

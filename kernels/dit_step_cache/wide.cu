@@ -1,5 +1,5 @@
-// For sizes that are multiples of 8, in pieces of 16 bytes. One wave of blocks makes the sums, so that there are few to add
-// up. The later steps are dependent launches, and the last reads `hidden` while the decision is being made.
+// For sizes that are multiples of 8, in pieces of 16 bytes. One wave of blocks makes the sums, so that there are few to
+// add up. The later steps are dependent launches, and the last reads `hidden` while the decision is being made.
 #include <hone/narrow.cuh>
 #include <hone/plan.cuh>
 
@@ -37,5 +37,6 @@ HONE_PLAN(Plan& plan, const Tokens& io) {
   const auto sums = plan.scratch<float>(2 * wave);
   plan.launch(kernel("sum_changes"), {.grid = wave, .block = kThreads}, io.residual, io.previous, sums, pieces);
   plan.launch(kernel("decide"), {.block = 256, .dependent = true}, sums, wave, io.threshold, io.change, io.reused);
-  plan.launch(kernel("finish"), {.grid = blocks, .block = kThreads, .dependent = true}, io.hidden, io.cached, io.reused, io.out, pieces);
+  plan.launch(kernel("finish"), {.grid = blocks, .block = kThreads, .dependent = true}, io.hidden, io.cached, io.reused,
+              io.out, pieces);
 }

@@ -4,7 +4,8 @@
 #include <hone/problem.cuh>
 
 HONE_GENERATE(Plan& plan, const TokensCase& io) {
-  Inputs(plan, io.seed).normal(io.x, int64_t{2} * io.tokens * io.width, {.row = io.family == Family::scaled ? 2 * io.width : 0});
+  Inputs(plan, io.seed)
+      .normal(io.x, int64_t{2} * io.tokens * io.width, {.row = io.family == Family::scaled ? 2 * io.width : 0});
 }
 
 __global__ void compare(const Bf16* x, const Bf16* out, int64_t size, int width, double* share) {

@@ -17,5 +17,6 @@ __global__ void swiglu(const Bf16* x, Bf16* out, unsigned pieces, unsigned in_ro
 HONE_PLAN(Plan& plan, const Tokens& io) {
   const int64_t pieces = int64_t{io.tokens} * io.width / 8;
   if (io.width % 8 != 0 || pieces > INT_MAX) return plan.decline();
-  plan.launch(kernel("swiglu"), {.grid = ceil_div(pieces, kThreads), .block = kThreads}, io.x, io.out, pieces, io.width / 8);
+  plan.launch(kernel("swiglu"), {.grid = ceil_div(pieces, kThreads), .block = kThreads}, io.x, io.out, pieces,
+              io.width / 8);
 }

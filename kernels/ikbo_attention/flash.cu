@@ -1,5 +1,5 @@
-// On Hopper, for up to 64 queries and heads of up to 128. It is hone/flash.cuh with a candidate in each warpgroup, so two
-// neighbours share every tile of keys. A pair whose users differ is done twice, and each pass keeps one half.
+// On Hopper, for up to 64 queries and heads of up to 128. It is hone/flash.cuh with a candidate in each warpgroup, so
+// two neighbours share every tile of keys. A pair whose users differ is done twice, and each pass keeps one half.
 #include <hone/flash.cuh>
 #include <hone/plan.cuh>
 
@@ -12,8 +12,9 @@ using Block = Flash<Bf16, kDim, kKeys, kStages, kTakeTurns>;
 
 template <int kDim>
 __global__ void __launch_bounds__(kFlashThreads, 1)
-    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-           const int* user, Bf16* out, int candidates, int heads, int queries, int keys, float scale) {
+    attend(const __grid_constant__ TensorMap q, const __grid_constant__ TensorMap k,
+           const __grid_constant__ TensorMap v, const int* user, Bf16* out, int candidates, int heads, int queries,
+           int keys, float scale) {
   // Calls visit(first candidate, head, user). A candidate past the end reads as zeros.
   const auto for_each_pass = [&](auto visit) {
 #pragma unroll 1
@@ -28,8 +29,8 @@ __global__ void __launch_bounds__(kFlashThreads, 1)
   };
   const auto produce = [&](auto& producer) {
     for_each_pass([&](int first, int head, int owner) {
-      producer.feed({{first * heads + head, 0}, {(first + 1) * heads + head, 0}}, owner * heads + head, ceil_div(keys, kKeys),
-                    [](int j) { return j * kKeys; });
+      producer.feed({{first * heads + head, 0}, {(first + 1) * heads + head, 0}}, owner * heads + head,
+                    ceil_div(keys, kKeys), [](int j) { return j * kKeys; });
     });
   };
   const auto consume = [&](auto& consumer) {
@@ -49,10 +50,12 @@ __global__ void __launch_bounds__(kFlashThreads, 1)
 
 HONE_PLAN(Plan& plan, const Request& io) {
   const int shared = io.dim == 64 ? sizeof(Block<64>) : sizeof(Block<128>);
-  if (plan.device.capability != 90 || io.dim > 128 || io.queries > 64 || shared > plan.device.shared_bytes) return plan.decline();
-  const int blocks = min(ceil_div(io.candidates, 2) * io.heads, plan.device.multiprocessors), histories = io.users * io.heads;
+  if (plan.device.capability != 90 || io.dim > 128 || io.queries > 64 || shared > plan.device.shared_bytes)
+    return plan.decline();
+  const int blocks = min(ceil_div(io.candidates, 2) * io.heads, plan.device.multiprocessors),
+            histories = io.users * io.heads;
   plan.launch(kernel("attend", io.dim), {.grid = blocks, .block = kFlashThreads, .shared = shared},
-              tiles_of(io.q, io.candidates * io.heads, io.queries, io.dim, 64), tiles_of(io.k, histories, io.keys, io.dim, kKeys),
-              tiles_of(io.v, histories, io.keys, io.dim, kKeys), io.user, io.out, io.candidates, io.heads, io.queries, io.keys,
-              score_scale(io.dim));
+              tiles_of(io.q, io.candidates * io.heads, io.queries, io.dim, 64),
+              tiles_of(io.k, histories, io.keys, io.dim, kKeys), tiles_of(io.v, histories, io.keys, io.dim, kKeys),
+              io.user, io.out, io.candidates, io.heads, io.queries, io.keys, score_scale(io.dim));
 }

@@ -13,5 +13,6 @@ HONE_GENERATE(Plan& plan, const RequestCase& io) {
 }
 
 HONE_CHECK(Plan& plan, const RequestCheck& io) {
-  check_attention(plan, {io.q, io.k, io.v, io.candidates, io.heads, io.queries, io.keys, io.dim, false, io.user}, io.out, io.residuals);
+  check_attention(plan, {io.q, io.k, io.v, io.candidates, io.heads, io.queries, io.keys, io.dim, false, io.user},
+                  io.out, io.residuals);
 }

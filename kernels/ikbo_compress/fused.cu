@@ -87,14 +87,15 @@ __global__ void __launch_bounds__(384, 1)
 HONE_PLAN(Plan& plan, const Request& io) {
   if (plan.device.capability != 90 || io.n % 8 != 0 || sizeof(Steps) > plan.device.shared_bytes) return plan.decline();
   const int stride = round_up(max(io.k_c, io.k_u), kDepth);
-  const auto padded = plan.scratch<Fp16>(int64_t{2} * io.m * stride), terms = plan.scratch<Fp16>(int64_t{io.users} * io.m * io.n);
+  const auto padded = plan.scratch<Fp16>(int64_t{2} * io.m * stride),
+             terms = plan.scratch<Fp16>(int64_t{io.users} * io.m * io.n);
   plan.launch(kernel("pad_rows"), {.grid = {io.m, 2}, .block = 256}, io.w_c, io.w_u, padded, io.k_c, io.k_u, stride);
 
   const auto compress = [&](bool for_users, Buffer<const Fp16> embeddings, Buffer<Fp16> out, int count, int k) {
     const int blocks = min(count * ceil_div(io.m, 128) * ceil_div(io.n, kColumns), plan.device.multiprocessors);
     plan.launch(kernel("compress", for_users), {.grid = blocks, .block = 384, .shared = sizeof(Steps)},
-                tiles_of(padded, 2, io.m, stride, 64), tiles_of(embeddings, count, k, io.n, kDepth), terms, io.user, out, count,
-                io.m, io.n, k);
+                tiles_of(padded, 2, io.m, stride, 64), tiles_of(embeddings, count, k, io.n, kDepth), terms, io.user,
+                out, count, io.m, io.n, k);
   };
   compress(true, io.e_u, terms, io.users, io.k_u);
   compress(false, io.e_c, io.out, io.candidates, io.k_c);

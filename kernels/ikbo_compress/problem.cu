@@ -20,7 +20,8 @@ __global__ void broadcast(const float* terms, const int* user, float* to, int64_
 HONE_CHECK(Plan& plan, const RequestCheck& io) {
   const int64_t each = int64_t{io.m} * io.n, count = io.candidates * each;
   const auto terms = plan.scratch<float>(io.users * each), wanted = plan.scratch<float>(count);
-  plan.gemm({io.m, io.n, io.k_u, io.users, Matrix(io.w_u, io.k_u), Matrix(io.e_u, io.n, int64_t{io.k_u} * io.n), Matrix(terms, io.n, each)});
+  plan.gemm({io.m, io.n, io.k_u, io.users, Matrix(io.w_u, io.k_u), Matrix(io.e_u, io.n, int64_t{io.k_u} * io.n),
+             Matrix(terms, io.n, each)});
   plan.launch(kernel("broadcast"), spread(count), terms, io.user, wanted, each, count);
   plan.gemm({io.m, io.n, io.k_c, io.candidates, Matrix(io.w_c, io.k_c), Matrix(io.e_c, io.n, int64_t{io.k_c} * io.n),
              Matrix(wanted, io.n, each), 1, 1});

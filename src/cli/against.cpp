@@ -22,7 +22,7 @@ Json lineup_json(const Lineup& lineup, const std::vector<Case>& cases) {
                     {"us", json_or_null(showing.time, count)},
                     {"gate_use", showing.time ? Json(showing.gate_use) : Json()},
                     {"relative_error", json_or_null(showing.loss, std::identity())},
- {"passed", showing.right()},
+                    {"passed", showing.right()},
                     {"error", showing.error}});
   }
   return {{"name", lineup.name}, {"score_us", json_or_null(lineup.score(), count)}, {"cases", list}};
@@ -36,7 +36,7 @@ std::string lineups_text(const std::vector<Lineup>& lineups, const std::vector<C
   for (const Lineup& lineup : lineups) {
     const Lineup& own = lineups.front();
     const auto add = [&](size_t row, const Showing& shown, std::optional<Micros> ours, const std::string& use) {
- const std::optional<Micros>& time = shown.time;
+      const std::optional<Micros>& time = shown.time;
       rows[row].insert(rows[row].end(), {time ? format_time(*time, false, shown.loss) : "failed", use});
       if (&lineup != &own) rows[row].push_back(time && ours ? fmt::format("{:.2f}x", *time / *ours) : "");
     };

@@ -48,7 +48,9 @@ std::string Progress::line(std::optional<Micros> current) const {
   const Spend spend = loop_.spend();
   std::string text =
       fmt::format("{}{} attempts", spend.attempts, budget_.attempts ? fmt::format("/{}", *budget_.attempts) : "");
-  if (current) text += " | score " + format_time(*current, referee_.bench().emulated, worst_error(referee_.ledger().champions(referee_.bench())));
+  if (current)
+    text += " | score " + format_time(*current, referee_.bench().emulated,
+                                      worst_error(referee_.ledger().champions(referee_.bench())));
   if (current && first_score_) text += fmt::format(" | gain {:.2f}x", *first_score_ / *current);
   text += fmt::format(" | ${:.2f}", spend.usage.usd);
   if (spend.usage.tokens() > 0) text += fmt::format(", {} tokens", spend.usage.tokens());

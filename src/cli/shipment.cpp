@@ -8,7 +8,9 @@ namespace hone::cli {
 Shipment gather_champions(Context& context, const Ledger& ledger) {
   const std::optional<Bench> bench = context.latest_bench(ledger, false);
   if (!bench && context.problem().blank) {
-    throw UsageError("{} has no kernel that has passed on a GPU; run it there, or name one as `start` in its problem.yaml", context.problem().name);
+    throw UsageError(
+        "{} has no kernel that has passed on a GPU; run it there, or name one as `start` in its problem.yaml",
+        context.problem().name);
   }
   if (!bench) say("The ledger has no champion from a GPU, so these are the kernels that come with the problem.");
   if (bench && bench->version != context.problem().version) {

@@ -14,11 +14,12 @@ std::string shapes_table(const Verdict& verdict, bool emulated) {
   Table table({"shape", ">time", ">speedup", "interval", "against", ">clock", ""});
   for (const ShapeResult& result : verdict.shapes) {
     const std::optional<Speedup>& s = result.speedup;
-    table.add(
-        {to_string(result.shape), format_time(result.time, emulated, result.error), s ? fmt::format("{:.3f}x", s->estimate) : "-",
-         s ? fmt::format("{:.3f} to {:.3f}, {} pairs", s->low, s->high, s->pairs) : "-",
-         result.rival ? fmt::format("#{}", number(*result.rival)) : "-",
-         result.clock_mhz > 0 ? fmt::format("{} MHz", result.clock_mhz) : "-", result.promoted ? "promoted" : ""});
+    table.add({to_string(result.shape), format_time(result.time, emulated, result.error),
+               s ? fmt::format("{:.3f}x", s->estimate) : "-",
+               s ? fmt::format("{:.3f} to {:.3f}, {} pairs", s->low, s->high, s->pairs) : "-",
+               result.rival ? fmt::format("#{}", number(*result.rival)) : "-",
+               result.clock_mhz > 0 ? fmt::format("{} MHz", result.clock_mhz) : "-",
+               result.promoted ? "promoted" : ""});
   }
   return table.text();
 }
@@ -75,10 +76,11 @@ std::string champions_text(const Bench& bench, const std::vector<Champion>& cham
   for (const BenchShape& entry : bench.shapes) {
     const Champion* champion = champion_of(champions, entry.shape);
     const bool held = champion != nullptr;
-    table.add(
-        {to_string(entry.shape), std::to_string(entry.weight), held ? format_time(champion->time, bench.emulated, champion->error) : "-",
-         entry.floor.count() > 0 ? format_time(entry.floor, false) : "-",
-         held ? fmt::format("#{}", number(champion->attempt)) : "-", held ? to_string(champion->candidate.knobs) : ""});
+    table.add({to_string(entry.shape), std::to_string(entry.weight),
+               held ? format_time(champion->time, bench.emulated, champion->error) : "-",
+               entry.floor.count() > 0 ? format_time(entry.floor, false) : "-",
+               held ? fmt::format("#{}", number(champion->attempt)) : "-",
+               held ? to_string(champion->candidate.knobs) : ""});
   }
   const std::optional<Micros> total = score(bench, champions);
   return table.text() + (total ? "score: " + format_time(*total, bench.emulated, worst_error(champions)) + "\n" : "");

@@ -48,7 +48,7 @@ Job host_job(const Build& build, const std::string& tail) {
   job.options = split(
       "-std=c++20 -O1 -g1 -w -shared -fPIC -DHONE_EMULATOR -fno-strict-aliasing -fno-finite-loops -fno-exceptions "
       "-fno-threadsafe-statics -fsanitize=address,alignment,bounds -fno-sanitize-recover=all --param=asan-stack=0 "
-      "-fmax-errors=5",
+      "-fmax-errors=5 -Wno-psabi",
       ' ');
   job.options.insert(job.options.begin(), host_compiler().program);
   add_cuda_includes(job, "-isystem");

@@ -83,7 +83,18 @@ Verdict Hearing::hear(const Candidate& candidate, const std::function<void()>& s
   return verdict_;
 }
 
+// An export has nothing to fall back on if the problem comes without a kernel.
+void Hearing::require_every_test() {
+  const std::vector<Case> accepted = workbench_.accepted(entrant_, problem_.tests);
+  for (const Case& input : problem_.tests) {
+    if (std::ranges::count(accepted, input) > 0) continue;
+    throw Fault(Outcome::bad_plan, fmt::format("the plan declines {}, and the problem has no other kernel to serve it",
+                                               to_string(input.shape)));
+  }
+}
+
 void Hearing::compete(const Scope& scope) {
+  if (problem_.blank) require_every_test();
   std::vector<Shape> others = served_shapes();
   std::vector<Shape> first;
   if (scope.shape && std::erase(others, *scope.shape) > 0) {

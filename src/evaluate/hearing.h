@@ -19,6 +19,7 @@ class Hearing {
 
  private:
   Verdict hear(const Candidate& candidate, const std::function<void()>& stages);
+  void require_every_test();
   void compete(const Scope& scope);
   void check_untimed(const Scope& scope, Gate gate);
 

@@ -36,8 +36,9 @@ class WorkerProcess {
     const std::optional<FileLock> lock = lock_device();
     if (request.verb == Verb::survey || request.verb == Verb::plan) return survey(request, reply);
 
-    Harness harness(*device_, rules_, load(request.problem, Party::hone),
-                    [this](Party party, const std::string& what) { announce(party, what); }, torch_ ? &*torch_ : nullptr);
+    Harness harness(
+        *device_, rules_, load(request.problem, Party::hone),
+        [this](Party party, const std::string& what) { announce(party, what); }, torch_ ? &*torch_ : nullptr);
     Contestant& contestant = load(request.program, request.party);
     if (request.verb == Verb::race) {
       // The same program on both sides is still two modules, as two candidates would be.

@@ -20,7 +20,8 @@ Setup make_setup(const Problem& problem, const Settings& settings, bool emulated
           {problem.contract, settings.accuracy, emulated ? kEmulatorGuardBytes : kGpuGuardBytes},
           settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100",
           settings.sanitize && !emulated,
- problem.torch, problem.torch ? find_python() : Interpreter()};
+          problem.torch,
+          problem.torch ? find_python() : Interpreter()};
 }
 
 std::unique_ptr<Site> open_site(const Settings& settings, bool emulated) {

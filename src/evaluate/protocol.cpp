@@ -26,7 +26,8 @@ namespace hone {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, dims)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, shape, family, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tensor, name, element, dims)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, lossy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops,
+                                   choices, lossy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TorchSource, modules, rtol, atol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interpreter, program, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rules, contract, accuracy, guard_bytes)

@@ -58,7 +58,8 @@ std::vector<Spoiling> spoilings(const Contract& contract) {
     const auto twin = std::ranges::find_if(contract.inputs, [&](const Tensor& other) {
       return other.element == output.element && other.dims == output.dims;
     });
-    if (twin != contract.inputs.end()) input.changes.push_back({to, static_cast<size_t>(twin - contract.inputs.begin()), 255, 0});
+    if (twin != contract.inputs.end())
+      input.changes.push_back({to, static_cast<size_t>(twin - contract.inputs.begin()), 255, 0});
     off.changes.push_back({to, to, 255, low_bit(output.element)});
     ++to;
   }
@@ -79,14 +80,16 @@ Candidate spoilt_kernel(const Problem& problem, const Spoiling& spoiling) {
     steps += fmt::format(
         "  plan.launch(kernel(\"spoil_output\"), {{.grid = 4, .block = 128}}, io.{}.as<uint8_t>(), "
         "io.{}.as<const uint8_t>(), {}, {}, uint64_t{{{}u}}, uint64_t{{{}u}});\n",
-        to.name, tensor_at(problem.contract, change.from).name, bytes, traits(to.element).bytes, change.keep, change.flip);
+        to.name, tensor_at(problem.contract, change.from).name, bytes, traits(to.element).bytes, change.keep,
+        change.flip);
   }
   return {fmt::format(fmt::runtime(kWrapper), fmt::arg("source", problem.general.candidate.source),
                       fmt::arg("io", problem.io), fmt::arg("dims", dims), fmt::arg("steps", steps)),
           problem.general.candidate.knobs};
 }
 
-std::vector<std::string> spoilt_tensors(const Contract& contract, std::vector<std::string> tensors, const Spoiling& spoiling) {
+std::vector<std::string> spoilt_tensors(const Contract& contract, std::vector<std::string> tensors,
+                                        const Spoiling& spoiling) {
   for (const Change& change : spoiling.changes) {
     const size_t size = traits(tensor_at(contract, change.to).element).bytes;
     for (size_t i = 0; i < tensors[change.to].size(); ++i) {
@@ -102,12 +105,14 @@ std::vector<Trial> test_reference(const Problem& problem, const TorchSource& sou
   std::vector<Spoiling> ways = spoilings(problem.contract);
   ways.insert(ways.begin(), {"the reference"});
   std::vector<Case> cases = problem.small;
-  for (const Shape& shape : shapes_of(problem.emulated)) std::ranges::copy(problem.every_family(shape), std::back_inserter(cases));
+  for (const Shape& shape : shapes_of(problem.emulated))
+    std::ranges::copy(problem.every_family(shape), std::back_inserter(cases));
   if (!emulated) std::ranges::copy(problem.benchmarks, std::back_inserter(cases));
 
   std::vector<Trial> trials;
   for (const Spoiling& way : ways) {
-    trials.push_back({way.name, way.changes.empty(), {Outcome::not_faster, fmt::format("it passes {} cases", cases.size())}});
+    trials.push_back(
+        {way.name, way.changes.empty(), {Outcome::not_faster, fmt::format("it passes {} cases", cases.size())}});
   }
   for (const Case& input : cases) {
     std::vector<std::string> tensors = reference.generate(input, std::random_device()());
@@ -115,7 +120,8 @@ std::vector<Trial> test_reference(const Problem& problem, const TorchSource& sou
     for (size_t i = 0; i < ways.size(); ++i) {
       if (trials[i].verdict.outcome == Outcome::wrong) continue;
       const double share = reference.share(input.shape, spoilt_tensors(problem.contract, tensors, ways[i]));
-      if (share > 1) trials[i].verdict = {Outcome::wrong, fmt::format("{}: {:.3g} times the tolerance", to_string(input), share)};
+      if (share > 1)
+        trials[i].verdict = {Outcome::wrong, fmt::format("{}: {:.3g} times the tolerance", to_string(input), share)};
     }
   }
   return trials;

@@ -228,7 +228,8 @@ Sample Harness::grade(const Shape& shape, const std::vector<Call>& calls) {
     value = std::isnan(values[i]) ? std::numeric_limits<double>::infinity() : std::max(value, values[i]);
   }
   Sample result;
-  for (const std::string& name : rules_.contract.residuals) result.residuals.push_back({name, worst.at(result.residuals.size())});
+  for (const std::string& name : rules_.contract.residuals)
+    result.residuals.push_back({name, worst.at(result.residuals.size())});
   if (rules_.contract.lossy) result.error = worst.back();
   return result;
 }
@@ -258,7 +259,8 @@ std::vector<double> Harness::ask_torch(const Shape& shape, const std::vector<Cal
 
 Bindings Harness::Call::for_checker() const {
   Bindings spans;
-  for (size_t i = 0; i < tensors.size(); ++i) spans.push_back(i < originals.size() ? originals[i].span : tensors[i].content);
+  for (size_t i = 0; i < tensors.size(); ++i)
+    spans.push_back(i < originals.size() ? originals[i].span : tensors[i].content);
   return spans;
 }
 
@@ -277,7 +279,8 @@ void Harness::run_problem(const PlanRequest& request, std::vector<Bindings> call
 void require_accuracy(const std::vector<Residual>& residuals) {
   for (const Residual& residual : residuals) {
     if (residual.share <= 1) continue;
-    if (std::isinf(residual.share)) throw Fault(Outcome::wrong, fmt::format("the {} residual is beyond any bound", residual.name));
+    if (std::isinf(residual.share))
+      throw Fault(Outcome::wrong, fmt::format("the {} residual is beyond any bound", residual.name));
     throw Fault(Outcome::wrong,
                 fmt::format("the {} residual is {:.3g} times its bound", residual.name, residual.share));
   }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "judge/contestant.h"
-#include "model/verdict.h"
 #include "judge/torch_reference.h"
+#include "model/verdict.h"
 
 namespace hone {
 

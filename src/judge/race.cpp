@@ -14,7 +14,12 @@ constexpr Seconds kPauseForNeighbour{0.5};
 class Race {
  public:
   Race(Harness& harness, Contestant& challenger, Contestant* champion, const std::vector<Case>& cases)
-      : harness_(harness), challenger_(challenger), champion_(champion), cases_(cases), samples_(cases.size()), errors_(cases.size()) {}
+      : harness_(harness),
+        challenger_(challenger),
+        champion_(champion),
+        cases_(cases),
+        samples_(cases.size()),
+        errors_(cases.size()) {}
 
   RaceResult run(Stage stage) {
     result_.won = stage == Stage::measure || beats_champion(stage == Stage::screen ? kScreen : kPromotion);

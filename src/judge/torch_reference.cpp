@@ -14,7 +14,8 @@ constexpr const char* kModule =
 nlohmann::json describe(const Contract& contract, const std::vector<Tensor>& tensors, const Shape& shape) {
   nlohmann::json list = nlohmann::json::array();
   for (const Tensor& tensor : tensors) {
-    list.push_back({{"name", tensor.name}, {"dtype", traits(tensor.element).torch}, {"size", contract.sizes(tensor, shape)}});
+    list.push_back(
+        {{"name", tensor.name}, {"dtype", traits(tensor.element).torch}, {"size", contract.sizes(tensor, shape)}});
   }
   return list;
 }
@@ -39,7 +40,8 @@ std::string reference_request(const Contract& contract, const TorchSource& sourc
       .dump();
 }
 
-TorchReference::TorchReference(const Interpreter& interpreter, Contract contract, const TorchSource& source, bool on_gpu)
+TorchReference::TorchReference(const Interpreter& interpreter, Contract contract, const TorchSource& source,
+                               bool on_gpu)
     : contract_(std::move(contract)), source_(source), python_(interpreter, reference_modules(source), on_gpu) {
   python_.call("hone_reference.serve_load", {});
 }

@@ -69,7 +69,9 @@ def solve(request: Request, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor
     wide = [x.float() if x.is_floating_point() and x.element_size() < 4 else x.clone() for x in inputs]
     results = conform(call(problem.reference, wide, request["values"]), request["outputs"], "reference")
     if not all(x.double().isfinite().all() for x in results):
-        raise ValueError("problem.py: reference() gives NaN or infinity; let generate() make inputs on which it does not")
+        raise ValueError(
+            "problem.py: reference() gives NaN or infinity; let generate() make inputs on which it does not"
+        )
     return results
 
 

@@ -103,7 +103,8 @@ class BoardEvaluator : public Evaluator {
 
     std::vector<std::string> parts;
     for (const ShapeResult& result : verdict.shapes) {
-      parts.push_back(fmt::format("{}: {} on the board{}", to_string(result.shape), format_time(result.time, false, result.error),
+      parts.push_back(fmt::format("{}: {} on the board{}", to_string(result.shape),
+                                  format_time(result.time, false, result.error),
                                   result.speedup ? fmt::format(", {:.3f}x", result.speedup->estimate) : ""));
     }
     verdict.outcome =

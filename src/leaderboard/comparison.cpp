@@ -6,11 +6,11 @@
 
 #include "compile/includes.h"
 #include "judge/requests.h"
-#include "support/python.h"
 #include "judge/torch_reference.h"
 #include "leaderboard/export.h"
 #include "support/error.h"
 #include "support/process.h"
+#include "support/python.h"
 #include "support/text.h"
 
 namespace hone {
@@ -36,7 +36,7 @@ nlohmann::json describe_task(const Problem& problem, const std::string& accuracy
           {"returns", problem.call.returns},
           {"residuals", problem.contract.residuals.size()},
           {"lossy", problem.contract.lossy},
- {"seed", std::random_device()()},
+          {"seed", std::random_device()()},
           {"cases", cases}};
 }
 
@@ -78,7 +78,8 @@ Comparison::Comparison(const Problem& problem, const std::string& accuracy, cons
   write_file(folder_.path() / "compare.py", kScript);
   write_file(folder_.path() / "export.py", make_export(problem, accuracy, routes, destination_of(problem, {})));
   if (problem.torch) {
-    for (const auto& [name, text] : reference_modules(*problem.torch)) write_file(folder_.path() / "modules" / (name + ".py"), text);
+    for (const auto& [name, text] : reference_modules(*problem.torch))
+      write_file(folder_.path() / "modules" / (name + ".py"), text);
   }
   write_file(folder_.path() / "task.json", describe_task(problem, accuracy).dump());
 }

@@ -13,7 +13,7 @@ namespace hone {
 struct Showing {
   std::optional<Micros> time;
   double gate_use = 0;
-  std::string error;  // why there is no time
+  std::string error;           // why there is no time
   std::optional<double> loss;  // the error of a lossy problem's result
 
   [[nodiscard]] bool right() const { return time && gate_use <= 1; }

@@ -6,11 +6,11 @@
 
 #include "compile/compiler.h"
 #include "compile/unit.h"
+#include "leaderboard/runtime_text.h"
 #include "model/banned_word.h"
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/text.h"
-#include "leaderboard/runtime_text.h"
 
 namespace hone {
 namespace {
@@ -20,9 +20,7 @@ constexpr std::string_view kKeywords =
     "with yield None True False outputs ";
 
 // A name of the problem's as a Python name.
-std::string python_name(const std::string& name) {
-  return contains(kKeywords, " " + name + " ") ? name + "_" : name;
-}
+std::string python_name(const std::string& name) { return contains(kKeywords, " " + name + " ") ? name + "_" : name; }
 
 std::string literal(const std::string& text) {
   if (text.ends_with('\n') && !contains(text, "'''")) return "r'''" + text + "'''";
@@ -76,7 +74,8 @@ class Writer {
     std::vector<std::string> shapes;
     std::ranges::transform(pinned, std::back_inserter(shapes), shape_list);
     std::vector<std::string> choices;
-    for (const auto& [dim, values] : contract.choices) choices.push_back(fmt::format("\"{}\": {}", dim, shape_list({values})));
+    for (const auto& [dim, values] : contract.choices)
+      choices.push_back(fmt::format("\"{}\": {}", dim, shape_list({values})));
     return fmt::format(R"(SOLVER = {}(
     dims={},
     batch_dim="{}",
@@ -88,8 +87,8 @@ class Writer {
     compiler=Compiler(HEADERS, {}),
 )
 )",
-                       for_board_ ? "Solver" : "StreamSolver", quoted_list(contract.dims), problem_.batch_dim, join(choices, ", "), tensors, join(shapes, ", "),
-                       quoted_list(nvrtc_options()));
+                       for_board_ ? "Solver" : "StreamSolver", quoted_list(contract.dims), problem_.batch_dim,
+                       join(choices, ", "), tensors, join(shapes, ", "), quoted_list(nvrtc_options()));
   }
 
   // A board calls only custom_kernel, and a small kernel would feel a second call. So that reaches tensors by position.
@@ -103,8 +102,9 @@ class Writer {
       by_name[name] = python_name(name);
       parameters.push_back(python_name(name) + (is_argument(name) ? ": int" : ": torch.Tensor"));
     }
-    std::string text = fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
-                                   as_tuple(call.takes), as_tuple(call.returns), body(by_position));
+    std::string text =
+        fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
+                    as_tuple(call.takes), as_tuple(call.returns), body(by_position));
     if (for_board_) return text;
     return text + fmt::format("\n\ndef {}({}) -> Any:\n    \"\"\"Returns {}, computed on the current stream.\"\"\"\n{}",
                               function_name(problem_), join(parameters, ", "), as_tuple(call.returns), body(by_name));
@@ -160,7 +160,8 @@ class Writer {
       knobs.push_back(fmt::format("\"{}\": {}", name, value));
     }
     const std::string shape = route.shape ? shape_list(*route.shape) : "None";
-    const std::string time = route.champion ? ", " + format_time(route.champion->time, false, route.champion->error) : "";
+    const std::string time =
+        route.champion ? ", " + format_time(route.champion->time, false, route.champion->error) : "";
     return fmt::format("    Route({}, SOURCE_{}, {{{}}}),  {}\n", shape, source, join(knobs, ", "),
                        comment(route.origin + time));
   }
@@ -175,9 +176,12 @@ std::string function_name(const Problem& problem) {
   const std::string name = replace_all(problem.name, "-", "_");
   if (!is_identifier(name)) return "run";
   // It must hide nothing that the runtime uses.
-  const std::vector<std::string> builtins{"abs", "all", "any", "bytes", "custom_kernel", "filter", "float", "int", "len", "map", "max", "min", "range", "round", "set", "sorted", "sum", "zip"};
+  const std::vector<std::string> builtins{"abs",   "all",   "any", "bytes",  "custom_kernel", "filter",
+                                          "float", "int",   "len", "map",    "max",           "min",
+                                          "range", "round", "set", "sorted", "sum",           "zip"};
   const std::string runtime = runtime_text(true);
-  const bool taken = std::ranges::count(builtins, name) > 0 || contains(runtime, "def " + name + "(") || contains(runtime, "import " + name + "\n");
+  const bool taken = std::ranges::count(builtins, name) > 0 || contains(runtime, "def " + name + "(") ||
+                     contains(runtime, "import " + name + "\n");
   return taken ? name + "_" : python_name(name);
 }
 
@@ -197,13 +201,14 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
   const std::string directives =
       board.empty() ? "" : fmt::format("#!POPCORN leaderboard {}\n#!POPCORN gpu {}\n", board, gpu);
   if (const std::vector<std::string> arguments = problem.contract.arguments(); !board.empty() && !arguments.empty()) {
-    throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name, join(arguments, ", "));
+    throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name,
+                     join(arguments, ", "));
   }
   const Writer writer(problem, !board.empty());
   const std::string title =
       fmt::format("{}, at the {} accuracy tier. Exported by hone {}.", problem.title, accuracy, version());
-  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), runtime_text(board.empty()), writer.kernels(routes),
-                     writer.solver(pinned), writer.entry_points());
+  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), runtime_text(board.empty()),
+                     writer.kernels(routes), writer.solver(pinned), writer.entry_points());
 }
 
 }  // namespace hone

@@ -1,12 +1,12 @@
 #include "leaderboard/popcorn.h"
 
 #include "leaderboard/popcorn_output.h"
+#include "support/curl.h"
 #include "support/errand.h"
 #include "support/error.h"
 #include "support/json_fields.h"
 #include "support/paths.h"
 #include "support/text.h"
-#include "support/curl.h"
 
 namespace hone {
 namespace {
@@ -29,7 +29,8 @@ std::string login() {
 // The body, or nothing at all after any failure.
 std::string get(const std::string& route) {
   const std::string id = login();
-  const Curl handle(environment_variable("POPCORN_API_URL").value_or(kDefaultServer) + route, {"X-Popcorn-Cli-Id: " + id});
+  const Curl handle(environment_variable("POPCORN_API_URL").value_or(kDefaultServer) + route,
+                    {"X-Popcorn-Cli-Id: " + id});
   if (handle.get() == nullptr || id.empty()) return "";
   const curl_write_callback append = [](char* data, size_t, size_t size, void* body) {
     return static_cast<std::string*>(body)->append(data, size).size() < 16 * kMiB ? size : 0;

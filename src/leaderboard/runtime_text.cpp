@@ -39,7 +39,8 @@ std::string runtime_text(bool with_function) {
         imports.insert(line);
       } else if (line.starts_with("from ") && !line.starts_with("from .")) {
         const size_t word = line.find(" import ");
-        for (const std::string& name : split(line.substr(word + 8), ',')) names[line.substr(0, word)].emplace(trim(name));
+        for (const std::string& name : split(line.substr(word + 8), ','))
+          names[line.substr(0, word)].emplace(trim(name));
       } else if (!line.starts_with("from .") && !line.starts_with(R"(""")")) {
         body += line + "\n";
       }

@@ -53,8 +53,11 @@ Json case_json(const CaseResult& result) {
   Json residuals = Json::object();
   for (const Residual& residual : result.residuals) residuals[residual.name] = residual.share;
   const auto timing = [](const Timing& t) {
-    return Json{
-        {"us", t.median.count()}, {"low_us", t.low.count()}, {"high_us", t.high.count()}, {"samples", t.samples}, {"error", json_or_null(t.error, std::identity())}};
+    return Json{{"us", t.median.count()},
+                {"low_us", t.low.count()},
+                {"high_us", t.high.count()},
+                {"samples", t.samples},
+                {"error", json_or_null(t.error, std::identity())}};
   };
   return {{"case", to_string(result.input)},
           {"gate_use", result.gate_use()},
@@ -139,7 +142,7 @@ Json champions_json(const Bench& bench, const std::vector<Champion>& champions) 
     out["champions"].push_back({{"shape", to_string(entry.shape)},
                                 {"id", number(champion->attempt)},
                                 {"us", champion->time.count()},
- {"error", json_or_null(champion->error, std::identity())},
+                                {"error", json_or_null(champion->error, std::identity())},
                                 {"weight", entry.weight},
                                 {"floor_us", entry.floor.count()},
                                 {"knobs", champion->candidate.knobs}});

@@ -68,11 +68,12 @@ Found Ledger::search(const Search& wanted) const {
 std::vector<Standing> Ledger::standings(const std::vector<AttemptId>& ids) const {
   const std::lock_guard lock(connection_->mutex);
   std::vector<Standing> found;
-  for (sql::Query row(connection_->db,
-                      fmt::format("SELECT (SELECT count(*) FROM attempts WHERE parent = a.id), {}, {}, (SELECT max(error) {}) "
-                                  "FROM json_each(?) j CROSS JOIN attempts a ON a.id = j.value",
-                                  sort_key(Search::Order::time), sort_key(Search::Order::speedup), kOwnResult),
-                      sql::id_list(ids));
+  for (sql::Query row(
+           connection_->db,
+           fmt::format("SELECT (SELECT count(*) FROM attempts WHERE parent = a.id), {}, {}, (SELECT max(error) {}) "
+                       "FROM json_each(?) j CROSS JOIN attempts a ON a.id = j.value",
+                       sort_key(Search::Order::time), sort_key(Search::Order::speedup), kOwnResult),
+           sql::id_list(ids));
        row.step();) {
     Standing& standing = found.emplace_back();
     row.read(standing.children, standing.time, standing.speedup, standing.error);
@@ -100,11 +101,11 @@ Tally Ledger::tally(BenchId bench) const {
   SQLite::Database& db = connection_->db;
   Tally tally;
   std::multimap<AttemptId, size_t> promoted;
-  for (sql::Query row(
-           db,
-           "SELECT attempt, proposer, idea, r.shape, time_us, speedup, error FROM shape_results r INDEXED BY promotions "
-           "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted ORDER BY r.id",
-           bench);
+  for (sql::Query row(db,
+                      "SELECT attempt, proposer, idea, r.shape, time_us, speedup, error FROM shape_results r INDEXED "
+                      "BY promotions "
+                      "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted ORDER BY r.id",
+                      bench);
        row.step();) {
     Promotion& step = tally.promotions.emplace_back();
     row.read(step.at.attempt, step.proposer, step.idea, step.shape, step.time, step.speedup, step.error);

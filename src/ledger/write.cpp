@@ -61,13 +61,15 @@ void store_verdict(SQLite::Database& db, AttemptId id, BenchId bench, const Verd
     sql::execute(db, "INSERT INTO case_results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, result.input.shape,
                  result.input.family, sql::to_column(result.input.parameters), sql::to_column(result.residuals),
                  part(result.timing, &Timing::median), part(result.timing, &Timing::low),
-                 part(result.timing, &Timing::high), part(result.timing, &Timing::samples), result.timing.value_or(Timing()).error);
+                 part(result.timing, &Timing::high), part(result.timing, &Timing::samples),
+                 result.timing.value_or(Timing()).error);
   }
   for (const ShapeResult& result : verdict.shapes) {
     sql::execute(db, "INSERT INTO shape_results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, bench,
                  result.shape, result.time, result.promoted, result.rival, part(result.speedup, &Speedup::estimate),
                  part(result.speedup, &Speedup::low), part(result.speedup, &Speedup::high),
-                 part(result.speedup, &Speedup::pairs), result.binary, result.clock_mhz, sql::to_column(result.steps), result.error);
+                 part(result.speedup, &Speedup::pairs), result.binary, result.clock_mhz, sql::to_column(result.steps),
+                 result.error);
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include <array>
 #include <memory>
-#include "support/text.h"
 #include "support/curl.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {

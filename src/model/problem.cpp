@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/error.h"
-#include "support/text.h"
 #include <fmt/format.h>
 #include "model/tokens.h"
+#include "support/error.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {

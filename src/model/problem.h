@@ -95,7 +95,7 @@ struct Problem {
   std::vector<double> default_parameters;
 
   std::string source;                          // problem.cu: the generator and the checker
-  std::optional<TorchSource> torch;  // if they are in problem.py instead
+  std::optional<TorchSource> torch;            // if they are in problem.py instead
   std::string notes;                           // for the model
   std::map<std::string, std::string> headers;  // all that a candidate can include besides CUDA's, by include name
   std::vector<ShippedKernel> starts;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "support/stop.h"
 #include <optional>
+#include "support/stop.h"
 
 namespace hone {
 

@@ -16,6 +16,8 @@ constexpr const char* kSurvey =
 #include "scaffold/survey.py.inc"
     ;
 
+using Json = nlohmann::ordered_json;  // the order of a case's keys becomes that of the shape
+
 constexpr int kMostLevels = 3;  // between a task and its competition's file
 
 std::optional<Board> board_in(const fs::path& file, const fs::path& task) {
@@ -24,7 +26,8 @@ std::optional<Board> board_in(const fs::path& file, const fs::path& task) {
       std::error_code absent;
       if (!fs::equivalent(file.parent_path() / entry.required("directory").text(), task, absent)) continue;
       Board board{entry.required("name").text(), entry["gpus"].texts()};
-      std::erase_if(board.gpus, [](const std::string& gpu) { return std::ranges::count(board_card_names(), gpu) == 0; });
+      std::erase_if(board.gpus,
+                    [](const std::string& gpu) { return std::ranges::count(board_card_names(), gpu) == 0; });
       if (!board.gpus.empty()) return board;
     }
   } catch (const UsageError&) {
@@ -56,7 +59,9 @@ std::map<std::string, std::string> read_modules(const fs::path& folder, const Ya
   for (const Yaml& file : task["files"].items()) {
     const fs::path name = file.required("name").text();
     const fs::path source = folder / file.required("source").text();
-    if (name.extension() != ".py" || name == "eval.py" || name == "submission.py" || !is_identifier(name.stem().string())) continue;
+    if (name.extension() != ".py" || name == "eval.py" || name == "submission.py" ||
+        !is_identifier(name.stem().string()))
+      continue;
     if (fs::exists(source)) paths[name.stem()] = source;
   }
   std::map<std::string, std::string> modules;
@@ -69,18 +74,19 @@ std::map<std::string, std::string> read_modules(const fs::path& folder, const Ya
 Draft draft_from_task(const fs::path& folder, const std::optional<std::string>& name) {
   std::error_code absent;
   if (!fs::is_regular_file(folder / "task.yml", absent)) {
-    throw UsageError("{} has no task.yml; name the folder of one task, such as problems/pmpp_v2/matmul_py", folder.string());
+    throw UsageError("{} has no task.yml; name the folder of one task, such as problems/pmpp_v2/matmul_py",
+                     folder.string());
   }
   const Yaml task = Yaml::load(folder / "task.yml");
   const std::optional<Board> board = find_board(fs::canonical(folder));
   Draft draft{name.value_or(board ? board->name : fs::canonical(folder).filename().string())};
 
-  nlohmann::json request{{"io", struct_name(draft.name)},
-                         {"title", board ? board->name : draft.name},
-                         {"board", board ? nlohmann::json{{"name", board->name}, {"gpus", board->gpus}} : nlohmann::json()},
-                         {"ranking", task["ranking_by"] ? task["ranking_by"].choice({"last", "mean", "geom"}) : "last"},
-                         {"description", task["description"] ? normalize_text(task["description"].text()) : ""}};
-  for (const char* list : {"tests", "benchmarks"}) request[list] = nlohmann::json::parse(task.required(list).json());
+  Json request{{"io", struct_name(draft.name)},
+               {"title", board ? board->name : draft.name},
+               {"board", board ? Json{{"name", board->name}, {"gpus", board->gpus}} : Json()},
+               {"ranking", task["ranking_by"] ? task["ranking_by"].choice({"last", "mean", "geom"}) : "last"},
+               {"description", task["description"] ? normalize_text(task["description"].text()) : ""}};
+  for (const char* list : {"tests", "benchmarks"}) request[list] = Json::parse(task.required(list).json());
   for (const ElementTraits& element : kElements) request["types"][element.torch] = element.name;
 
   std::map<std::string, std::string> modules = read_modules(folder, task);

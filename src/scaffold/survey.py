@@ -8,6 +8,7 @@ import ast
 import importlib
 import inspect
 import json
+import keyword
 import math
 import re
 import textwrap
@@ -21,7 +22,7 @@ reference: Any = importlib.import_module("reference")
 
 # Names that a field of the plan's struct cannot have, among those that a task may well use.
 RESERVED = {"auto", "case", "default", "double", "family", "float", "int", "long", "new", "read", "residuals", "seed"}
-RESERVED |= {"accuracy", "device", "short", "signed", "switch", "template"}
+RESERVED |= {"accuracy", "device", "short", "signed", "switch", "template", "inputs", "outputs", *keyword.kwlist}
 
 PROBLEM_PY = '''"""Joins the board's own generator, reference and check, in reference.py, to hone."""
 

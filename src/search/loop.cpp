@@ -45,7 +45,8 @@ std::vector<Activity> Loop::activities() const {
 Ending Loop::run(int tuner_lanes) {
   if (referee_.ledger().champions(referee_.bench()).empty()) {
     if (!blank_) return {"no starting kernel passed, so there is nothing to climb from; `hone history` says why", true};
-    if (!researcher_) return {"the problem has no kernel yet; let a model write one with --model, or give yours to `hone try`", true};
+    if (!researcher_)
+      return {"the problem has no kernel yet; let a model write one with --model, or give yours to `hone try`", true};
   }
   if (budget_.time && referee_.run_time() >= *budget_.time) {
     return {fmt::format("the budget of {} is used", format_duration(*budget_.time))};

@@ -83,8 +83,7 @@ void Referee::recover() {
   for (const AttemptId id : ledger_.search(stopped).ids) {
     const Proposal paid = ledger_.attempt(id).proposal;
     if (paid.candidate.source.empty() || ledger_.find_twin(bench_.id, paid.candidate, paid.shape)) continue;
-    judge(enter(
-        {"seed", fmt::format("#{} again: {}", number(id), paid.idea), id, paid.shape, paid.candidate}));
+    judge(enter({"seed", fmt::format("#{} again: {}", number(id), paid.idea), id, paid.shape, paid.candidate}));
   }
 }
 

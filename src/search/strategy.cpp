@@ -32,7 +32,8 @@ int stale_turns(const std::vector<Exchange>& exchanges, bool advice_counts) {
 
 class Strategist {
  public:
-  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only, const Blanks& blanks)
+  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only,
+             const Blanks& blanks)
       : climb_(climb), settings_(settings), random_(random), blanks_(blanks) {
     for (const BenchShape& entry : climb.bench().shapes) {
       if (only.value_or(entry.shape) == entry.shape && climb.champion(entry.shape)) shapes_.push_back(entry);
@@ -66,7 +67,8 @@ class Strategist {
   // Shapes without a champion get half of the turns, so that one that no model can serve does not starve the rest.
   std::optional<Turn> first_kernel() {
     if (blanks_.empty() || (!shapes_.empty() && draw({1, 1}) == 0)) return std::nullopt;
-    const auto& [shape, blank] = *std::next(blanks_.begin(), static_cast<ptrdiff_t>(draw(std::vector<double>(blanks_.size(), 1))));
+    const auto& [shape, blank] =
+        *std::next(blanks_.begin(), static_cast<ptrdiff_t>(draw(std::vector<double>(blanks_.size(), 1))));
     return turn(Move::rewrite, shape, blank);
   }
 
@@ -170,7 +172,8 @@ class Strategist {
 
 }  // namespace
 
-Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only, const Blanks& blanks) {
+Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only,
+                 const Blanks& blanks) {
   return Strategist(climb, settings, random, only, blanks).choose();
 }
 

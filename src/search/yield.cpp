@@ -7,9 +7,7 @@
 namespace hone {
 namespace {
 
-bool is_models_doing(const Exchange& exchange) {
-  return exchange.outcome && !is_blameless(*exchange.outcome);
-}
+bool is_models_doing(const Exchange& exchange) { return exchange.outcome && !is_blameless(*exchange.outcome); }
 
 std::map<CallId, double> score_gains(const Ledger& ledger, const Bench& bench) {
   double total = 0;

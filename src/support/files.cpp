@@ -9,8 +9,8 @@
 #include <cstring>
 
 #include "support/error.h"
-#include "support/text.h"
 #include "support/stop.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {

@@ -24,7 +24,8 @@ class PythonError : public UsageError {
 };
 
 // A Python process that has PyTorch and imports `modules`, by name, from memory. The code in them is the user's own, so
-// it runs with their rights. Unless it is `on_gpu` and PyTorch has one, tensors that it asks for on "cuda" are on the CPU.
+// it runs with their rights. Unless it is `on_gpu` and PyTorch has one, tensors that it asks for on "cuda" are on the
+// CPU.
 class Python {
  public:
   Python(const Interpreter& interpreter, const std::map<std::string, std::string>& modules, bool on_gpu);

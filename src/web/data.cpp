@@ -77,7 +77,10 @@ Json shapes_json(const Bench& bench, const Tally& tally) {
       if (step.shape != entry.shape) continue;
       climbing = climbing || step.proposer != "seed";
       if (!climbing || !row.contains("start_us")) row["start_us"] = step.time.count();
-      row.update({{"id", number(step.at.attempt)}, {"us", step.time.count()}, {"error", json_or_null(step.error, std::identity())}, {"idea", clip(step.idea, 300)}});
+      row.update({{"id", number(step.at.attempt)},
+                  {"us", step.time.count()},
+                  {"error", json_or_null(step.error, std::identity())},
+                  {"idea", clip(step.idea, 300)}});
     }
     for (const Reference& other : references) {
       if (other.times.contains(entry.shape)) row["references"][other.name] = other.times.at(entry.shape).count();

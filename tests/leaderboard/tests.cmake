@@ -3,3 +3,4 @@ foreach(problem qr prefixsum)
            COMMAND ${CMAKE_CURRENT_LIST_DIR}/kernelguard.sh $<TARGET_FILE:hone>
                    ${PROJECT_SOURCE_DIR}/.deps/venv/bin/kernelguard ${problem})
 endforeach()
+hone_python_test(leaderboard export_test)

@@ -2,6 +2,7 @@
 
 #include "config/problem_folder.h"
 #include "tests/fixture/court.h"
+#include "tests/fixture/gpu.h"
 #include "tests/fixture/square.h"
 
 namespace hone::test {
@@ -26,7 +27,26 @@ TEST_P(Shipped, ChampionsPassOnTheEmulatorUnlessItCannotRunThem) {
                       verdict.outcome == Outcome::inconclusive ? "emulat" : ""))
         << kernel.file;
   }
-  EXPECT_FALSE(seen.empty());
+  if (seen.empty()) GTEST_SKIP() << "it has only starting kernels";
+}
+
+TEST_P(Shipped, StartingKernelsPassOnTheGpuAndSpoiltResultsFail) {
+  REQUIRE_GPU();
+  Workspace space;
+  EXPECT_TRUE(
+      exited(space.share_cache().hone({"problem", "check", GetParam(), "--evaluator", "gpu"}), 0, "slightly off"));
+}
+
+TEST_P(Shipped, TunerAndAskWorkOnIt) {
+  Workspace space;
+  space.share_cache().write("config.yaml", "evaluator: emulator\nstart: [simple.cu]\nproblem: " + GetParam());
+  ASSERT_TRUE(exited(space.hone({"run", "--attempts", "1"}), 0));
+  const nlohmann::json tuned = space.hone({"history", "--proposer", "tuner", "--json"}).json();
+  const Problem problem = load_problem(find_problem(GetParam()));
+  ASSERT_EQ(tuned.size(), resolve_knobs(problem.general.candidate).empty() ? 0 : 1);
+  for (const nlohmann::json& attempt : tuned) EXPECT_THAT(attempt["outcome"], testing::AnyOf("promoted", "not_faster"));
+  EXPECT_THAT(space.hone({"ask"}).out,
+              testing::AllOf(testing::HasSubstr(problem.notes), testing::HasSubstr("HONE_PLAN")));
 }
 
 TEST_P(Shipped, ExportOfEachTierCompilesForEveryBoardCard) {

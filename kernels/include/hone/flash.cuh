@@ -79,7 +79,8 @@ struct TileScales {
   float scores, values = 1;
 };
 
-// A block's shared memory, and the work of its two roles. In FP8 a tile of values is transposed, and in fp8_depth order.
+// A block's shared memory, and the work of its two roles. In FP8 a tile of values is transposed, and in fp8_depth
+// order.
 template <typename T, int kDim, int kKeys, int kStages, bool kTakeTurns = true>
 struct Flash {
   static constexpr bool kIsFp8 = sizeof(T) == 1;
@@ -165,6 +166,9 @@ struct Flash {
         const float unit = scales.values;  // of `out`
         scales = prepare(j, scores);
         const float2 factors = softmax.update(scores, scales.scores);
+        // This tile has long been here. Without the branch in the wait, ptxas moves the next wait above the softmax.
+        detail::pin(scores);
+        flash.values.wait(tiles + j - 1);
         wait_for_products<0>(out);
         flash.values.release(tiles + j - 1);
         weights = as_operand<T>(scores);
@@ -182,7 +186,8 @@ struct Flash {
 
   // The whole of a kernel of kFlashThreads threads, with sizeof(Flash) bytes of dynamic shared memory.
   template <typename Produce, typename Consume>
-  static __forceinline__ void run(const TensorMap& q, const TensorMap& k, const TensorMap& v, Produce produce, Consume consume) {
+  static __forceinline__ void run(const TensorMap& q, const TensorMap& k, const TensorMap& v, Produce produce,
+                                  Consume consume) {
     Flash& flash = *dynamic_shared<Flash>();
     if (threadIdx.x == 0) flash.queries.init(8), flash.keys.init(8), flash.values.init(8);
     __syncthreads();

@@ -91,7 +91,8 @@ struct alignas(8) Barrier {
   }
   // An arrival that also makes the phase wait for that many bytes of TMA copies. It needs capability 90.
   __forceinline__ void expect(int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes) : "memory");
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+                 : "memory");
   }
   __forceinline__ void wait(int p) {
 #if __CUDA_ARCH__ >= 900

@@ -17,7 +17,8 @@ __forceinline__ int sum_row(int i) { return threadIdx.x % 128 / 32 * 16 + thread
 __forceinline__ int sum_column(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
 
 // All threads of a warpgroup call one of these, at the start of its branch of one if-else. The kernel needs
-// __launch_bounds__(threads, 1), and the block's total must not grow: 24 + 240 + 240 or 40 + 232 + 232 for three groups.
+// __launch_bounds__(threads, 1), and the block's total must not grow: 24 + 240 + 240 or 40 + 232 + 232 for three
+// groups.
 template <int kRegisters>
 __forceinline__ void shrink_registers() {
 #ifndef HONE_EMULATOR
@@ -61,13 +62,24 @@ template <typename T, int kCount>
 __forceinline__ void pin(T (&values)[kCount]) {
 #ifndef HONE_EMULATOR
 #pragma unroll
-  for (T& value : values) {
+  for (int i = 0; i < kCount; ++i) {
     if constexpr (kElement<T> == Element::f32) {
-      asm volatile("" : "+f"(value)::"memory");
+      asm volatile("" : "+f"(values[i])::"memory");
     } else {
-      asm volatile("" : "+r"(value)::"memory");
+      asm volatile("" : "+r"(values[i])::"memory");
     }
   }
+#endif
+}
+
+// The compiler splits some of these stores into four, if it is let.
+__forceinline__ void store_whole(void* to, const Vector<uint32_t, 4>& words) {
+#ifdef HONE_EMULATOR
+  store(static_cast<uint32_t*>(to), words);
+#else
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]),
+               "r"(words[3])
+               : "memory");
 #endif
 }
 
@@ -107,7 +119,7 @@ __forceinline__ void start_product(float (&d)[kCount], A& a, const Tile<T, kRows
   static_assert((kByRows ? kColumns : kRows) == 2 * kCount, "the sums and the right operand differ in width");
   if constexpr (requires { a.steps; }) {
 #pragma unroll
-    for (auto& step : a.steps) pin(step);
+    for (int step = 0; step < kBytes / 32; ++step) pin(a.steps[step]);
   }
   pin(d);
 #ifndef HONE_EMULATOR
@@ -169,7 +181,7 @@ __forceinline__ void store_sums(T* to, int64_t row_stride, const float (&d)[kCou
       words[high] = upper ? words[high] : word;
     }
     const int row = sum_row(first), column = part / 2 * 32 + threadIdx.x % 4 * 8;
-    if (row < rows && column < columns) store(reinterpret_cast<uint32_t*>(to + row * row_stride + column), words);
+    if (row < rows && column < columns) detail::store_whole(to + row * row_stride + column, words);
   }
 }
 

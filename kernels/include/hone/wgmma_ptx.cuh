@@ -52,7 +52,8 @@ namespace hone::detail {
 // d (+)= a * b over 32 bytes of depth. `a` is a descriptor or four registers. With kByRows, b's rows run along d's.
 template <typename T, bool kByRows, int kCount, typename A>
 __forceinline__ void wgmma(float (&d)[kCount], const A& a, uint64_t b, bool accumulate) {
-  static_assert(kCount == 32 || kCount == 64 || kCount == 88 || kCount == 128, "a product has 64, 128, 176 or 256 columns");
+  static_assert(kCount == 32 || kCount == 64 || kCount == 88 || kCount == 128,
+                "a product has 64, 128, 176 or 256 columns");
   static_assert(!kByRows || sizeof(T) == 2, "an FP8 operand has its depth innermost");
 #ifdef HONE_EMULATOR
   if constexpr (kElement<A> == Element::u64) {

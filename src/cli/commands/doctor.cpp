@@ -6,9 +6,9 @@
 #include "compile/toolkit.h"
 #include "llm/connect.h"
 #include "support/error.h"
+#include "support/python.h"
 #include "support/sandbox.h"
 #include "support/text.h"
-#include "support/python.h"
 
 namespace hone::cli {
 namespace {

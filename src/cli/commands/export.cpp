@@ -25,7 +25,8 @@ class ExportCommand : public Command {
     if (file != "-" && !file.ends_with(".py")) {
       throw UsageError("{} would not be importable; give a name that ends in .py", file);
     }
-    const Destination destination = no_board_ ? Destination() : destination_of(context.problem(), context.settings().leaderboard);
+    const Destination destination =
+        no_board_ ? Destination() : destination_of(context.problem(), context.settings().leaderboard);
     const std::vector<Route> routes = gather_champions(context, Ledger(context.runs(), Ledger::Access::read)).routes;
     const std::string text = make_export(context.problem(), context.accuracy(), routes, destination);
     if (check_) {
@@ -39,8 +40,9 @@ class ExportCommand : public Command {
     if (context.json()) {
       print_json({{"file", file}, {"bytes", text.size()}, {"routes", routes_json(routes)}, {"cards", cards_json()}});
     } else {
-      print(fmt::format("{}\n{}Wrote {} ({} KiB). It defines {}.\n", routes_text(routes), cards_text(), file,
-                        text.size() / 1024, destination.board.empty() ? function_name(context.problem()) + " and custom_kernel" : "custom_kernel"));
+      print(fmt::format(
+          "{}\n{}Wrote {} ({} KiB). It defines {}.\n", routes_text(routes), cards_text(), file, text.size() / 1024,
+          destination.board.empty() ? function_name(context.problem()) + " and custom_kernel" : "custom_kernel"));
     }
     return 0;
   }

@@ -63,9 +63,10 @@ class ProblemCommand : public Command {
       print_json({{"name", problem.name}, {"folder", folder.string()}, {"files", files}});
       return 0;
     }
-    print(fmt::format("Wrote {}: {}\nNext: {}\nThen: {}\n", folder.string(), join(files, ", "),
-                      context.command_line("problem check " + draft.name, false),
-                      context.command_line("run --problem " + draft.name + (problem.blank ? " --model MODEL" : ""), false)));
+    print(fmt::format(
+        "Wrote {}: {}\nNext: {}\nThen: {}\n", folder.string(), join(files, ", "),
+        context.command_line("problem check " + draft.name, false),
+        context.command_line("run --problem " + draft.name + (problem.blank ? " --model MODEL" : ""), false)));
     return 0;
   }
 
@@ -97,8 +98,9 @@ class ProblemCommand : public Command {
       const Verdict& verdict = trial.verdict;
       sound = sound && trial.ok();
       if (!trial.ok() && !verdict.log.empty()) say(verdict.log);
-      table.add({trial.name, trial.must_pass ? "pass" : "fail", trial.ok() ? "ok" : "NOT OK",
-                 (is_correct(verdict.outcome) ? "correct" : to_string(verdict.outcome)) + ": " + clip(verdict.detail, 160)});
+      table.add(
+          {trial.name, trial.must_pass ? "pass" : "fail", trial.ok() ? "ok" : "NOT OK",
+           (is_correct(verdict.outcome) ? "correct" : to_string(verdict.outcome)) + ": " + clip(verdict.detail, 160)});
       checks.push_back({{"candidate", trial.name},
                         {"must_pass", trial.must_pass},
                         {"ok", trial.ok()},

@@ -78,7 +78,8 @@ class ReplayCommand : public Command {
     const std::string origin = fmt::format("attempt {}", number(attempt.id));
     std::vector<Route> routes;
     for (const ShapeResult& result : attempt.verdict.shapes) {
-      routes.push_back({result.shape, candidate, origin, Champion{result.shape, attempt.id, candidate, result.time, result.error}});
+      routes.push_back(
+          {result.shape, candidate, origin, Champion{result.shape, attempt.id, candidate, result.time, result.error}});
     }
     if (routes.empty()) routes.push_back({attempt.proposal.shape, candidate, origin});
     return routes;
@@ -135,7 +136,8 @@ class ReplayCommand : public Command {
       if (timed) measured.push_back({.shape = verdict.shapes[0].shape, .time = now, .error = verdict.shapes[0].error});
       passed = passed && correct;
 
-      table.add({shape, route.origin, recorded ? format_time(route.champion->time, bench.emulated, route.champion->error) : "-",
+      table.add({shape, route.origin,
+                 recorded ? format_time(route.champion->time, bench.emulated, route.champion->error) : "-",
                  timed ? format_time(now, bench.emulated, verdict.shapes[0].error) : "-",
                  recorded && timed ? fmt::format("{:+.1f}%", 100 * (now / route.champion->time - 1)) : "-",
                  fmt::format("{:.2g}", gate_use),
@@ -156,7 +158,8 @@ class ReplayCommand : public Command {
       out.update({{"passed", passed}, {"score_us", total ? Json(total->count()) : Json()}, {"replays", list}});
       print_json(out);
     } else {
-      print(table.text() + (total ? "score: " + format_time(*total, bench.emulated, worst_error(measured)) + "\n" : ""));
+      print(table.text() +
+            (total ? "score: " + format_time(*total, bench.emulated, worst_error(measured)) + "\n" : ""));
     }
     return passed ? 0 : 1;
   }

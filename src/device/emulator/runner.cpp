@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstring>
 
+#include <algorithm>
 #include "device/arguments.h"
 #include "device/emulator/gemm.h"
 #include "device/emulator/scheduler.h"
@@ -23,7 +24,6 @@
 #include "support/paths.h"
 #include "support/process.h"
 #include "support/sandbox.h"
-#include <algorithm>
 
 namespace hone {
 namespace emulator {

@@ -28,7 +28,8 @@ inline ProductQueue& product_queue() {
 }
 
 inline float decode(Element element, const void* bytes) {
-  const uint32_t bits = element == Element::f8 ? *static_cast<const uint8_t*>(bytes) : *static_cast<const uint16_t*>(bytes);
+  const uint32_t bits =
+      element == Element::f8 ? *static_cast<const uint8_t*>(bytes) : *static_cast<const uint16_t*>(bytes);
   if (element == Element::bf16) return __uint_as_float(bits << 16);
   if (element == Element::f16) return from_half(bits, 0);
   return (bits & 0x7f) == 0x7f ? NAN : __uint_as_float((bits & 0x80) << 24 | (bits & 0x7f) << 20) * 0x1p120f;
@@ -50,7 +51,8 @@ inline void compute(const Product& product) {
   struct Registers {
     char bytes[4][4];
   };
-  const Registers* lanes = product.a_registers ? exchange(~0u, *reinterpret_cast<const Registers*>(product.a_registers)) : nullptr;
+  const Registers* lanes =
+      product.a_registers ? exchange(~0u, *reinterpret_cast<const Registers*>(product.a_registers)) : nullptr;
   float a[2][32];
   for (int half = 0; half < 2; ++half) {
     for (int k = 0; k < depth; ++k) {

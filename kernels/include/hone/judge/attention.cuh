@@ -27,7 +27,8 @@ __global__ void gather_keys(const Bf16* k, const Bf16* v, const int* owners, boo
 }
 
 // A warp for each row.
-__global__ void softmax_rows(float* scores, int queries, int keys, bool causal, const bool* kept, bool has_kept, int first) {
+__global__ void softmax_rows(float* scores, int queries, int keys, bool causal, const bool* kept, bool has_kept,
+                             int first) {
   const int query = blockIdx.x % queries;
   const int64_t block = (first + blockIdx.x / queries) * int64_t{ceil_div(queries, 128)} + query / 128;
   float* row = scores + int64_t{blockIdx.x} * keys;
@@ -60,13 +61,15 @@ class AttentionReference {
     const bool has_owners = a.owners.id >= 0, has_kept = a.kept.id >= 0;
     for (int first = 0; first < a.batch * a.heads; first += at_once_) {
       const int count = min(at_once_, a.batch * a.heads - first);
-      plan_.launch(kernel("hone::gather_keys"), spread(count * k_size), a.k, a.v, has_owners ? a.owners : a.q.as<const int>(),
-                   has_owners, a.heads, first, k_size, count * k_size, keys_, values_);
+      plan_.launch(kernel("hone::gather_keys"), spread(count * k_size), a.k, a.v,
+                   has_owners ? a.owners : a.q.as<const int>(), has_owners, a.heads, first, k_size, count * k_size,
+                   keys_, values_);
       plan_.gemm({a.queries, a.keys, a.dim, count, Matrix(a.q + first * q_size, a.dim, q_size),
                   Matrix(keys_, a.dim, k_size).transposed(), scores, 1 / sqrt(1.0 * a.dim)});
       plan_.launch(kernel("hone::softmax_rows"), {.grid = count * a.queries, .block = 32}, scores_, a.queries, a.keys,
                    a.causal, has_kept ? a.kept : a.q.as<const bool>(), has_kept, first);
-      plan_.gemm({a.queries, a.dim, a.keys, count, scores, Matrix(values_, a.dim, k_size), Matrix(out + first * q_size, a.dim, q_size)});
+      plan_.gemm({a.queries, a.dim, a.keys, count, scores, Matrix(values_, a.dim, k_size),
+                  Matrix(out + first * q_size, a.dim, q_size)});
     }
     return out;
   }

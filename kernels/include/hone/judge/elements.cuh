@@ -43,7 +43,8 @@ inline double share_of_one_rounding(Bf16 found, double wanted, double terms) {
 
 // Non-negative doubles are ordered like their bits.
 inline void raise_to(double* largest, double value) {
-  atomicMax(reinterpret_cast<unsigned long long*>(largest), static_cast<unsigned long long>(__double_as_longlong(value)));
+  atomicMax(reinterpret_cast<unsigned long long*>(largest),
+            static_cast<unsigned long long>(__double_as_longlong(value)));
 }
 
 // Raises *worst to the largest share(i).

@@ -43,7 +43,8 @@ __global__ void rank_rows(const double* pairs, int64_t rows, double* errors) {
 template <typename T>
 Buffer<double> compare_rows(Plan& plan, Buffer<T> found, Buffer<float> wanted, int64_t rows, int width) {
   const auto errors = clear(plan, plan.scratch<double>(4), 4), pairs = plan.scratch<double>(2 * rows);
-  plan.launch(kernel("hone::square_rows"), spread(8 * rows), found, detail::kElement<T>, wanted, rows, width, pairs, errors);
+  plan.launch(kernel("hone::square_rows"), spread(8 * rows), found, detail::kElement<T>, wanted, rows, width, pairs,
+              errors);
   plan.launch(kernel("hone::rank_rows"), spread(rows), pairs, rows, errors);
   return errors;
 }

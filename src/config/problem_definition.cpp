@@ -1,0 +1,178 @@
+#include "config/problem_definition.h"
+
+#include <algorithm>
+#include <set>
+
+#include "model/device_info.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+std::string identifier(const Yaml& place, const std::string& name) {
+  if (!is_identifier(name))
+    throw place.error(fmt::format(R"("{}" becomes a C++ name; use letters, digits and _)", name));
+  return name;
+}
+
+std::vector<std::string> identifiers(const Yaml& yaml) {
+  std::vector<std::string> names;
+  for (const Yaml& item : yaml.items()) names.push_back(identifier(item, item.text()));
+  if (names.empty()) throw yaml.error("this list needs at least one name");
+  return names;
+}
+
+Formula read_formula(const Yaml& yaml, const Contract& contract) {
+  Formula formula = yaml.text();
+  try {
+    static_cast<void>(contract.evaluate(formula, {std::vector<int64_t>(contract.dims.size(), 1)}));
+  } catch (const UsageError& error) {
+    throw yaml.error(error.what());
+  }
+  return formula;
+}
+
+std::vector<Tensor> read_tensors(const Yaml& yaml, const Contract& contract) {
+  std::vector<std::string> types;
+  for (size_t i = 1; i < kElements.size(); ++i) types.emplace_back(kElements.at(i).name);
+  std::vector<Tensor> tensors;
+  for (const auto& [name, spec] : yaml.entries()) {
+    spec.allow_keys({"type", "dims"});
+    const auto type = std::ranges::find(types, spec.required("type").choice(types)) - types.begin() + 1;
+    Tensor& tensor = tensors.emplace_back(Tensor{identifier(spec, name), static_cast<Element>(type)});
+    for (const Yaml& dim : spec.required("dims").items()) tensor.dims.push_back(read_formula(dim, contract));
+  }
+  if (tensors.empty()) throw yaml.error("this needs at least one tensor");
+  return tensors;
+}
+
+std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
+  std::vector<std::string> names;
+  std::ranges::transform(tensors, std::back_inserter(names), &Tensor::name);
+  return names;
+}
+
+std::vector<std::string> read_choices(const Yaml& yaml, const std::vector<std::string>& known) {
+  std::vector<std::string> chosen;
+  for (const Yaml& item : yaml.items()) {
+    if (std::ranges::count(chosen, item.text()) > 0) throw item.error(item.text() + " is listed twice");
+    chosen.push_back(item.choice(known));
+  }
+  if (chosen.empty()) throw yaml.error("this list needs at least one name");
+  return chosen;
+}
+
+Convention read_convention(const Yaml& yaml, const Contract& contract) {
+  yaml.allow_keys({"takes", "returns"});
+  std::vector<std::string> inputs = names_of(contract.inputs);
+  std::ranges::copy(contract.arguments(), std::back_inserter(inputs));
+  const std::vector<std::string> outputs = names_of(contract.outputs);
+  std::vector<std::string> tensors = inputs;
+  std::ranges::copy(outputs, std::back_inserter(tensors));
+  Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
+                  yaml["returns"] ? read_choices(yaml["returns"], outputs) : outputs};
+  for (const std::string& name : tensors) {
+    if (std::ranges::count(call.takes, name) + std::ranges::count(call.returns, name) > 0) continue;
+    throw yaml.error(fmt::format("custom_kernel neither takes nor returns {}; list every tensor", name));
+  }
+  return call;
+}
+
+void read_contract(const Yaml& yaml, Problem& problem) {
+  Contract& contract = problem.contract;
+  contract.dims = identifiers(yaml.required("shape"));
+  contract.inputs = read_tensors(yaml.required("inputs"), contract);
+  contract.outputs = read_tensors(yaml.required("outputs"), contract);
+  contract.families = yaml["families"] ? identifiers(yaml["families"]) : std::vector<std::string>{"normal"};
+  contract.accuracies = yaml["accuracy"] ? identifiers(yaml["accuracy"]) : std::vector<std::string>{"standard"};
+  contract.residuals = problem.torch ? std::vector<std::string>{"tolerance"} : yaml.required("residuals").texts();
+  contract.lossy = yaml["lossy"] && yaml["lossy"].boolean();
+  yaml["choices"].allow_keys(contract.dims);
+  for (const auto& [name, values] : yaml["choices"].entries()) {
+    for (const Yaml& value : values.items()) contract.choices[name].push_back(value.integer(0, INT32_MAX));
+  }
+  contract.flops = yaml["flops"] ? read_formula(yaml["flops"], contract) : "0";
+  for (const auto& [name, value] : yaml["parameters"].entries()) {
+    contract.parameters.push_back(identifier(value, name));
+    problem.default_parameters.push_back(value.number(-1e12));
+  }
+  if (yaml["batch"]) problem.batch_dim = yaml["batch"].choice(contract.dims);
+
+  // They all become fields of the same structs.
+  std::set<std::string> taken{"accuracy", "family", "read", "residuals", "seed"};
+  for (const auto& names :
+       {contract.dims, contract.parameters, names_of(contract.inputs), names_of(contract.outputs)}) {
+    for (const std::string& name : names) {
+      if (!taken.insert(name).second) throw yaml.error(fmt::format(R"(the name "{}" is taken; choose another)", name));
+    }
+  }
+}
+
+Reference read_reference(const Yaml& yaml) {
+  yaml.allow_keys({"name", "device", "us"});
+  Reference reference{yaml.required("name").text(), yaml.required("device").text()};
+  for (const auto& [name, time] : yaml.required("us").entries()) {
+    const std::optional<Shape> shape = parse_shape(name);
+    if (!shape) throw time.error("expected a shape, such as 640x512, before the time");
+    reference.times[*shape] = Micros(time.number(0));
+  }
+  return reference;
+}
+
+Board read_board(const Yaml& yaml) {
+  yaml.allow_keys({"name", "gpus"});
+  return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names())};
+}
+
+std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
+  std::vector<Case> cases;
+  for (const Yaml& item : yaml.items()) {
+    std::vector<std::string> words = split(item.text() + " ", ' ');
+    std::erase_if(words, [](const std::string& word) { return word.empty(); });
+    const Shape shape = read_shape(item, words.empty() ? "" : words[0], problem.contract);
+    if (words.size() == 1) {
+      std::ranges::copy(problem.every_family(shape), std::back_inserter(cases));
+      continue;
+    }
+    Case input{shape, words[1], problem.default_parameters};
+    if (std::ranges::count(problem.contract.families, input.family) == 0) {
+      throw item.error(
+          fmt::format(R"(unknown family "{}" ({}))", input.family, suggest(input.family, problem.contract.families)));
+    }
+    for (size_t i = 2; i < words.size(); ++i) {
+      const std::optional<double> value = parse_number(words[i]);
+      if (!value || i - 2 >= input.parameters.size()) {
+        throw item.error("after the family come numbers for: " + join(problem.contract.parameters, ", "));
+      }
+      input.parameters[i - 2] = *value;
+    }
+    if (std::ranges::count(cases, input) > 0) throw item.error("this case is listed twice");
+    cases.push_back(input);
+  }
+  return cases;
+}
+
+}  // namespace
+
+Shape read_shape(const Yaml& place, const std::string& text, const Contract& contract) {
+  Shape shape = parse_shape(text).value_or(Shape());
+  const std::string objection = contract.objection(shape);
+  if (!objection.empty()) throw place.error(fmt::format(R"("{}" is not a shape: {})", text, objection));
+  return shape;
+}
+
+void read_definition(const Yaml& yaml, Problem& problem) {
+  problem.io = identifier(yaml["io"], yaml.required("io").text());
+  read_contract(yaml, problem);
+  problem.call = read_convention(yaml["call"], problem.contract);
+  for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
+  if (yaml["board"]) problem.board = read_board(yaml["board"]);
+  problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);
+  problem.emulated = read_cases(yaml.required("emulated"), problem);
+  if (problem.benchmarks.empty() || problem.emulated.empty())
+    throw yaml.error("benchmarks and emulated each need a case");
+  problem.small = read_cases(yaml["small"], problem);
+  problem.tests = read_cases(yaml["tests"], problem);
+}
+
+}  // namespace hone

@@ -1,0 +1,155 @@
+// `hone problem new` and `import`, and problems whose reference is in PyTorch.
+#include "support/paths.h"
+#include "support/text.h"
+#include "tests/fixture/square.h"
+
+namespace hone::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Scaffold : public testing::Test {
+ protected:
+  Scaffold() { space_.share_cache().write("config.yaml", "evaluator: emulator\n"); }
+
+  void change(const std::string& file, const std::string& from, const std::string& to) const {
+    ASSERT_THAT(space_.read(file), HasSubstr(from));
+    space_.write(file, replace_all(space_.read(file), from, to));
+  }
+
+  Workspace space_;
+};
+
+TEST_F(Scaffold, NewProblemWorksWithoutPyTorch) {
+  space_.environment["HONE_PYTHON"] = "/absent/python";
+  EXPECT_TRUE(exited(space_.hone({"problem", "new", "my-op"}), 0, "problem.cu"));
+  EXPECT_TRUE(exited(space_.hone({"problem", "check", "my-op"}), 0, "slightly off"));
+  EXPECT_TRUE(exited(space_.hone({"export", "--problem", "my-op"}), 0, "my_op and custom_kernel"));
+  space_.hone({"problem", "new", "other", "--reference", "torch"});
+  EXPECT_TRUE(exited(space_.hone({"problem", "check", "other"}), 1, "HONE_PYTHON"));
+}
+
+TEST_F(Scaffold, NothingIsOverwrittenAndBadNamesAreRefused) {
+  space_.write("kernels/mine/notes.md", "mine");
+  EXPECT_TRUE(exited(space_.hone({"problem", "new", "mine", "--reference", "cuda"}), 2, "exists already"));
+  EXPECT_EQ(space_.read("kernels/mine/notes.md"), "mine");
+  for (const char* name : {"", "two words", "..", "1st"})
+    EXPECT_EQ(space_.hone({"problem", "new", name, "--reference", "cuda"}).status, 2) << name;
+  EXPECT_TRUE(exited(space_.hone({"problem", "new"}), 2, "needs a name"));
+  EXPECT_TRUE(exited(space_.hone({"problem", "import", "kernels"}), 2, "no task.yml"));
+}
+
+class InPyTorch : public Scaffold {
+ protected:
+  void SetUp() override {
+    REQUIRE_TORCH();
+    ASSERT_TRUE(exited(space_.hone({"problem", "new", "op"}), 0, "problem.py"));
+    space_.write("config.yaml", "evaluator: emulator\nproblem: op\n");
+  }
+};
+
+TEST_F(InPyTorch, NewProblemChecksAndClimbs) {
+  EXPECT_THAT(space_.hone({"problem", "check"}).out,
+              AllOf(HasSubstr("the reference"), HasSubstr("the input returned"), testing::Not(HasSubstr("NOT OK"))));
+  EXPECT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0, "2 attempts"));
+}
+
+TEST_F(InPyTorch, ReferenceDecidesWhatIsRight) {
+  space_.write("kernels/op/problem.py",
+               "\xEF\xBB\xBF# fa\xC3\xA7on\r\ndef reference(x, bias):\r\n    return 3 * (x + bias).relu()\r\n");
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 1, "tolerance residual"));
+  change("kernels/op/simple.cu", "2 * fmaxf", "3 * fmaxf");
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 0, "promoted"));
+  change("kernels/op/problem.yaml", "rtol: 1.0e-5", "rtol: 0.1");
+  EXPECT_EQ(space_.hone({"problem", "check", "--json"}).json()["checks"].back()["ok"], false);
+}
+
+TEST_F(InPyTorch, GeneratorGetsTheValuesThatItNames) {
+  space_.write(
+      "kernels/op/problem.py",
+      space_.read("kernels/op/problem.py") +
+          "def generate(rows, width, family, device):\n"
+          "    return torch.rand(rows, width, device=device) * (1 if family == 'up' else -1), torch.zeros(width)\n");
+  change("kernels/op/simple.cu", "fmaxf(x[i] + bias[i % width], 0)", "x[i]");
+  change("kernels/op/problem.yaml", "batch: rows", "families: [up]");
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 0));
+  change("kernels/op/problem.yaml", "[up]", "[up, down]");
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 1, "down"));
+}
+
+TEST_F(InPyTorch, MistakesAreNamedWithTheirLine) {
+  for (const auto& [source, words] :
+       std::map<std::string, std::string>{{"def reference(x, bias)\n", "problem.py:1"},
+                                          {"def reference(x, bias):\n    return y\n", "problem.py:2: NameError"},
+                                          {"def solve(x, bias): return x\n", "no function reference()"},
+                                          {"def reference(x): return x\n", "gets 2 positional arguments"},
+                                          {"def reference(x, bias): return bias\n", "gives out the shape [1]"},
+                                          {"def reference(x, bias): return x / 0\n", "NaN or infinity"}}) {
+    space_.write("kernels/op/problem.py", source);
+    const Result result = space_.hone({"problem", "check"});
+    EXPECT_NE(result.status, 0);
+    EXPECT_THAT(result.err, HasSubstr(words));
+  }
+}
+
+TEST_F(InPyTorch, ModelWritesTheFirstKernelAndRepairsIt) {
+  change("kernels/op/problem.yaml", "start: [simple.cu]", "");
+  EXPECT_TRUE(exited(space_.hone({"run"}), 1, "no kernel yet"));
+  EXPECT_TRUE(exited(space_.hone({"export"}), 2, "no kernel"));
+  const std::string right = space_.read("kernels/op/simple.cu");
+  const std::string picky =
+      replace_all(right, "  plan.launch", "  if (io.width > 999) return plan.decline();\n  plan.launch");
+  const ModelServer server({chat(whole_file("narrow", picky)), chat(whole_file("plain", right))});
+  space_.write("config.yaml", space_.read("config.yaml") +
+                                  "search: {calls: 1, sweep: 0}\nmodels: [{api: openai-chat, model: m, url: '" +
+                                  server.url() + "'}]\n");
+  ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0, "1 promoted"));
+  EXPECT_THAT(server.heard().at(0).user(), HasSubstr("has no kernel yet"));
+  EXPECT_THAT(server.heard().at(1).user(), HasSubstr("declines 1000x1023"));
+}
+
+class Import : public Scaffold {
+ protected:
+  void SetUp() override {
+    REQUIRE_TORCH();
+    fs::copy(data_root() / "tests/tasks", space_.path("tasks"), fs::copy_options::recursive);
+  }
+};
+
+TEST_F(Import, TaskKeepsItsCasesRankingConventionAndCheck) {
+  ASSERT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py"}), 0, "kernels/window_v1"));
+  EXPECT_THAT(space_.read("kernels/window_v1/problem.yaml"),
+              AllOf(HasSubstr("shape: [size, span]"), HasSubstr("sums: {type: f32, dims: [size + -1 * span + 1]}"),
+                    HasSubstr("takes: [signal, weights, sums], returns: [sums]"), HasSubstr("gpus: [H100, L4]"),
+                    HasSubstr("benchmarks:\n  - 2000000x8 rough 0.5\n\n"), HasSubstr("- 1000000x8 flat 2\n")));
+  EXPECT_TRUE(exited(space_.hone({"problem", "check", "window_v1"}), 0, "slightly off"));
+
+  space_.write("config.yaml", "evaluator: emulator\nproblem: window_v1\n");
+  EXPECT_TRUE(exited(space_.hone({"try", "tasks/window.cu"}), 0, "promoted"));
+  space_.write("off.cu", replace_all(space_.read("tasks/window.cu"), "sum = 0", "sum = 1"));
+  EXPECT_TRUE(exited(space_.hone({"try", "off.cu"}), 1, "the sums differ"));
+
+  fs::copy(space_.path("tasks/window.cu"), space_.path("kernels/window_v1"));
+  change("kernels/window_v1/problem.yaml", "# start: [simple.cu]", "start: [window.cu]");
+  ASSERT_TRUE(exited(space_.hone({"export"}), 0));
+  EXPECT_THAT(space_.read("submission.py"),
+              AllOf(HasSubstr("leaderboard window_v1"), HasSubstr("return data[2]"), testing::Not(HasSubstr("tream"))));
+}
+
+TEST_F(Import, OtherRankingsScoreEveryBenchmark) {
+  space_.write("tasks/practice/window_py/task.yml",
+               space_.read("tasks/practice/window_py/task.yml") + "ranking_by: geom\n");
+  ASSERT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py", "--as", "mine"}), 0));
+  EXPECT_THAT(space_.read("kernels/mine/problem.yaml"),
+              HasSubstr("benchmarks:\n  - 1000000x8 flat 2\n  - 2000000x8 rough 0.5\n"));
+}
+
+TEST_F(Import, TaskThatHoneCannotExpressLeavesNothingBehind) {
+  change("tasks/practice/window_py/reference.py", "return signal, weights,", "return signal, {},");
+  EXPECT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py"}), 2, "is a dict"));
+  EXPECT_FALSE(fs::exists(space_.path("kernels")));
+}
+
+}  // namespace
+}  // namespace hone::test
