@@ -4,6 +4,8 @@ _hone() {
   local word=${COMP_WORDS[COMP_CWORD]} choices
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --evaluator) choices="auto gpu emulator slurm popcorn" ;;
+    problem) choices="list new import check" ;;
+    --reference) choices="torch cuda" ;;
     --mode) choices="test benchmark leaderboard" ;;
     --gpu) choices="B200 H100 A100 L4" ;;
     *)
