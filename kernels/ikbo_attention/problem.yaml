@@ -24,7 +24,7 @@ benchmarks: [2048x32x2x64x1024x128 even]
 
 emulated: [3x2x1x20x140x128 even]
 
-small: [1x1x1x1x1x128 even, 5x4x2x3x10x64 uneven]
+small: [1x1x1x1x1x128 even, 2x2x1x3x9x64 even, 5x4x2x3x10x64 uneven]
 
 tests: [2x2x1x3x9x256, 7x40x3x64x333x64, 501x9x2x37x1000x128, 33x5x1x100x200x256]
 

@@ -35,6 +35,8 @@ class Local : public LocalEvaluator {
       : problem_(problem),
         accuracy_(settings.accuracy),
         missing_gpu_(std::move(missing_gpu)),
+        cache_folder_(cache_folder),
+        limits_(settings.limits),
         workbench_(problem, make_setup(problem, settings, emulated), cache_folder, open_site(settings, emulated)),
         suite_(problem, emulated),
         sanitize_(settings.sanitize && !emulated) {}
@@ -84,6 +86,21 @@ class Local : public LocalEvaluator {
     return !workbench_.accepted(entrant, {{shape}}).empty();
   }
 
+  void compile_problem_for_gpu() override {
+    std::vector<std::string> names;
+    for (const CompiledKernel& kernel : workbench_.problem_program(Suite(problem_, false).everything()).kernels)
+      names.push_back(kernel.usage.name);
+    const Compiler compiler(problem_.headers, {.architecture = device().architecture(), .draft = true}, cache_folder_,
+                            limits_);
+    try {
+      Build build = compiler.compile_plan({problem_.source}, true);
+      compiler.compile_kernels(build, names);
+    } catch (const Fault& fault) {
+      throw Error("the problem.cu of {} runs on the emulator, but does not compile for a GPU:\n{}", problem_.name,
+                  fault.log.empty() ? fault.what() : fault.log);
+    }
+  }
+
   Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate) override {
     return hearing().replay(candidate, shape, gate);
   }
@@ -105,6 +122,8 @@ class Local : public LocalEvaluator {
   const Problem& problem_;
   std::string accuracy_;
   std::string missing_gpu_;
+  fs::path cache_folder_;
+  Limits limits_;
   Workbench workbench_;
   Suite suite_;
   bool sanitize_;

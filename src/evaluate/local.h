@@ -26,6 +26,9 @@ class LocalEvaluator : public Evaluator {
   // Whether the candidate's plan takes this shape on this device. Throws a Fault if the plan fails.
   virtual bool accepts(const Candidate& candidate, const Shape& shape) = 0;
 
+  // The emulator builds a problem.cu with the host compiler alone. This throws Error if NVRTC would refuse it.
+  virtual void compile_problem_for_gpu() = 0;
+
   // The full gate and a long timing, with no rival, at one shape or at all that the candidate serves.
   virtual Verdict replay(const Candidate& candidate, const std::optional<Shape>& shape, Gate gate = Gate::full) = 0;
 

@@ -133,6 +133,7 @@ std::vector<Trial> self_test(const Problem& problem, LocalEvaluator& evaluator) 
   std::vector<Trial> trials;
   if (problem.torch) trials = test_reference(problem, *problem.torch, evaluator.device().emulated);
   if (problem.blank && problem.torch) return trials;
+  if (!problem.torch && evaluator.device().emulated) evaluator.compile_problem_for_gpu();
 
   std::vector<Trial> kernels;
   std::vector<Candidate> candidates;

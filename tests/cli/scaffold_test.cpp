@@ -30,6 +30,12 @@ TEST_F(Scaffold, NewProblemWorksWithoutPyTorch) {
   EXPECT_TRUE(exited(space_.hone({"problem", "check", "other"}), 1, "HONE_PYTHON"));
 }
 
+TEST_F(Scaffold, CheckerThatOnlyTheHostCanCompileIsCaughtWithoutAGpu) {
+  ASSERT_TRUE(exited(space_.hone({"problem", "new", "op", "--reference", "cuda"}), 0));
+  change("kernels/op/problem.cu", "bias[i % width], 0.0)", "bias[i % width], 0.0f)");
+  EXPECT_TRUE(exited(space_.hone({"problem", "check", "op"}), 1, "does not compile for a GPU"));
+}
+
 TEST_F(Scaffold, NothingIsOverwrittenAndBadNamesAreRefused) {
   space_.write("kernels/mine/notes.md", "mine");
   EXPECT_TRUE(exited(space_.hone({"problem", "new", "mine", "--reference", "cuda"}), 2, "exists already"));
@@ -102,7 +108,7 @@ TEST_F(InPyTorch, ModelWritesTheFirstKernelAndRepairsIt) {
       replace_all(right, "  plan.launch", "  if (io.width > 999) return plan.decline();\n  plan.launch");
   const ModelServer server({chat(whole_file("narrow", picky)), chat(whole_file("plain", right))});
   space_.write("config.yaml", space_.read("config.yaml") +
-                                  "search: {calls: 1, sweep: 0}\nmodels: [{api: openai-chat, model: m, url: '" +
+                                  "search: {calls: 1}\nsweep: 0\nmodels: [{api: openai-chat, model: m, url: '" +
                                   server.url() + "'}]\n");
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0, "1 promoted"));
   EXPECT_THAT(server.heard().at(0).user(), HasSubstr("has no kernel yet"));

@@ -95,8 +95,9 @@ TEST(Shortcut, CandidateThatTakesItsNeighboursUserFails) {
                     Outcome::wrong));
 }
 
-TEST(Shortcut, SumsThatAreReadBeforeTheirProductEndsFail) {
-  EXPECT_TRUE(ended(judge_changed("ikbo_compress", "fused.cu", "wait_for_products<0>(sums);", ""), Outcome::wrong));
+TEST(Shortcut, ProductThatIsNeverWaitedForFails) {
+  EXPECT_TRUE(ended(judge_changed("ikbo_compress", "fused.cu", "wait_for_products<0>(sums);", ""), Outcome::crashed,
+                    "without waiting"));
 }
 
 TEST(Shortcut, TileThatIsGivenBackEarlyFails) {

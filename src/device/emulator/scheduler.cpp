@@ -83,6 +83,8 @@ class Scheduler {
     for (size_t i = 0; i < count; ++i) {
       start_cluster(unflatten(static_cast<int64_t>(ordered(i, count)), clusters));
       finish_cluster(count > 1);
+      if (runtime.products_in_flight != 0)
+        give_up(Outcome::crashed, launch.kernel + " ends without waiting for all of its wgmma products");
     }
   }
 

@@ -40,6 +40,8 @@ struct Runtime {
   void (*commit_copies)();
   void (*wait_for_copies)(int pending);
 
+  int products_in_flight;  // of wgmma, in all threads
+
   void (*unsupported)(const char* what);
 };
 

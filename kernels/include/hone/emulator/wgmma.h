@@ -79,12 +79,14 @@ inline void start_product(Product product) {
   if (queue.count == 64) runtime.unsupported("over 64 wgmma instructions in flight");
   product.group = queue.open_group;
   queue.pending[queue.count++] = product;
+  ++runtime.products_in_flight;
 }
 
 inline void wait_for_products(int pending) {
   ProductQueue& queue = product_queue();
   int done = 0;
   while (done < queue.count && queue.pending[done].group < queue.open_group - pending) compute(queue.pending[done++]);
+  runtime.products_in_flight -= done;
   memmove(queue.pending, queue.pending + done, (queue.count -= done) * sizeof(Product));
   __syncwarp();
 }

@@ -51,7 +51,7 @@ inline void raise_to(double* largest, double value) {
 template <typename Share>
 void check_elements(int64_t count, double* worst, Share share) {
   double largest = 0;
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) largest = fmax(largest, share(i));
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) largest = fmax(largest, double{share(i)});
   raise_to(worst, largest);
 }
 
