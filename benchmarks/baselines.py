@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-
-Tensor = torch.Tensor
+from torch import Tensor
 
 
 def compiled_on_gpu(function: Callable[..., Any]) -> Callable[..., Any]:
