@@ -3,6 +3,14 @@
 namespace hone {
 namespace {
 
+// For what a long history makes many of. A list in braces allocates for each field, and a growing object copies them
+// all.
+Json object_for(size_t fields) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(fields);
+  return object;
+}
+
 Json id_json(const std::optional<AttemptId>& id) { return id ? Json(number(*id)) : Json(); }
 
 Json shape_json(const ShapeResult& result) {
@@ -26,27 +34,34 @@ Json shape_json(const ShapeResult& result) {
 }  // namespace
 
 Json usage_json(const Usage& usage) {
-  return {{"input", usage.input}, {"cached", usage.cached}, {"output", usage.output}, {"reasoning", usage.reasoning}};
+  Json out = object_for(4);
+  out["input"] = usage.input;
+  out["cached"] = usage.cached;
+  out["output"] = usage.output;
+  out["reasoning"] = usage.reasoning;
+  return out;
 }
 
 Json summary_json(const Attempt& attempt) {
   const Proposal& proposal = attempt.proposal;
-  return {{"id", number(attempt.id)},
-          {"parent", id_json(proposal.parent)},
-          {"proposer", proposal.proposer},
-          {"outcome", to_string(attempt.verdict.outcome)},
-          {"detail", attempt.verdict.detail},
-          {"run", number(attempt.run)},
-          {"created_at", attempt.created_at},
-          {"emulated", attempt.emulated},
-          {"model", proposal.model},
-          {"idea", proposal.idea},
-          {"shape", proposal.shape ? Json(to_string(*proposal.shape)) : Json()},
-          {"knobs", proposal.candidate.knobs},
-          {"tokens", usage_json(proposal.usage)},
-          {"usd", proposal.usage.usd},
-          {"compile_seconds", attempt.verdict.compile_time.count()},
-          {"total_seconds", attempt.verdict.total_time.count()}};
+  Json out = object_for(16);
+  out["id"] = number(attempt.id);
+  out["parent"] = id_json(proposal.parent);
+  out["proposer"] = proposal.proposer;
+  out["outcome"] = to_string(attempt.verdict.outcome);
+  out["detail"] = attempt.verdict.detail;
+  out["run"] = number(attempt.run);
+  out["created_at"] = attempt.created_at;
+  out["emulated"] = attempt.emulated;
+  out["model"] = proposal.model;
+  out["idea"] = proposal.idea;
+  out["shape"] = proposal.shape ? Json(to_string(*proposal.shape)) : Json();
+  out["knobs"] = proposal.candidate.knobs;
+  out["tokens"] = usage_json(proposal.usage);
+  out["usd"] = proposal.usage.usd;
+  out["compile_seconds"] = attempt.verdict.compile_time.count();
+  out["total_seconds"] = attempt.verdict.total_time.count();
+  return out;
 }
 
 Json case_json(const CaseResult& result) {

@@ -1,17 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
 #include "support/error.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace hone::cli {
 namespace {
 
 constexpr int64_t kTableRows = 2000;
+constexpr size_t kPageRows = 500;
 
 // A spreadsheet would run a cell that starts like a formula.
 std::string csv_cell(const Json& value) {
@@ -23,17 +26,36 @@ std::string csv_cell(const Json& value) {
   return (formula ? "\"'" : "\"") + replace_all(text, "\"", "\"\"") + "\"";
 }
 
-void print_csv(const std::vector<Attempt>& attempts) {
+// A long history is formatted a page at a time on every core, so that it is never in memory as objects.
+template <typename Format>
+void print_rows(const Ledger& ledger, const std::vector<AttemptId>& ids, std::string_view separator, Format format) {
+  std::vector<std::string> pages((ids.size() + kPageRows - 1) / kPageRows);
+  parallel_for(pages.size(), core_count(), [&](size_t i) {
+    const auto page = std::span(ids).subspan(i * kPageRows, std::min(kPageRows, ids.size() - i * kPageRows));
+    for (const Attempt& attempt : ledger.summaries({page.begin(), page.end()})) {
+      if (attempt.id != ids.front()) pages[i] += separator;
+      pages[i] += format(summary_json(attempt));
+    }
+  });
+  for (const std::string& page : pages) print(page);
+}
+
+void print_csv(const Ledger& ledger, const std::vector<AttemptId>& ids) {
   const std::vector<std::string> columns{"id",    "parent",  "run",      "created_at", "proposer", "model",
                                          "shape", "outcome", "emulated", "usd",        "idea",     "detail"};
   print(join(columns, ",") + "\n");
-  for (const Attempt& attempt : attempts) {
-    const Json summary = summary_json(attempt);
+  print_rows(ledger, ids, "", [&](const Json& summary) {
     std::vector<std::string> cells(columns.size());
     std::ranges::transform(columns, cells.begin(),
                            [&](const std::string& column) { return csv_cell(summary[column]); });
-    print(join(cells, ",") + "\n");
-  }
+    return join(cells, ",") + "\n";
+  });
+}
+
+void print_array(const Ledger& ledger, const std::vector<AttemptId>& ids) {
+  print("[");
+  print_rows(ledger, ids, ",", [](const Json& summary) { return "\n  " + json_text(summary, -1); });
+  print(ids.empty() ? "]\n" : "\n]\n");
 }
 
 Color color_of(Outcome outcome) {
@@ -75,15 +97,12 @@ class HistoryCommand : public Command {
     if (!last_ && !csv_ && !context.json()) search_.limit = kTableRows;
     Found found = ledger.search(search_);
     std::ranges::reverse(found.ids);
-    const std::vector<Attempt> attempts = ledger.summaries(found.ids);
     if (context.json()) {
-      Json list = Json::array();
-      for (const Attempt& attempt : attempts) list.push_back(summary_json(attempt));
-      print_json(list);
+      print_array(ledger, found.ids);
     } else if (csv_) {
-      print_csv(attempts);
+      print_csv(ledger, found.ids);
     } else if (found.total > 0) {
-      print_table(attempts);
+      print_table(ledger.summaries(found.ids));
       if (!last_ && found.total > kTableRows)
         say(fmt::format("These are the last {} of {}; --last N shows more.", kTableRows, found.total));
     } else if (ledger.bench_ids().empty()) {

@@ -1,0 +1,1 @@
+hone_python_test(cli long_history_test)
