@@ -18,6 +18,7 @@ DEVICE = "cuda"  # the host rewrites this where there is none
 SEEDS = 1 << 31  # so that a generator can add to its seed, and give it to NumPy
 
 Request = dict[str, Any]
+torch.backends.cudnn.allow_tf32 = False  # or a reference with a convolution would keep only 10 bits
 problem = importlib.import_module("problem")
 
 
