@@ -24,14 +24,25 @@ constexpr float kGrowthLimit = kTolerance > 0 ? 1e5f : 1e4f;
 
 enum class Precision { none, half, split };
 
-// Errors are proportional to their column's 2-norm, and may spread over all n rows, while the bound is on the 1-norm
-// of the whole matrix. `norm1` is a lower bound on that.
-__forceinline__ Precision precision_needed(float norm2, float norm1, int n) {
-  constexpr float kHalfError = 0x1p-9f;  // four operands, each rounded to 11 bits in the worst direction
+// An error of this 2-norm in a column may spread over all n rows, while the bound is on the 1-norm of the whole matrix.
+// The result is in units of n eps |A|, and `norm1` is a lower bound on |A|.
+__forceinline__ float share_of_bound(float error, float norm1, int n) {
+  return error / norm1 * rsqrtf(n) / FLT_EPSILON;
+}
+
+// Four operands are each rounded to 11 bits in the worst direction. Panels that all meet the same rows of a column do
+// that again and again, and their errors add as squares.
+__forceinline__ Precision precision_needed(float norm2, float norm1, int n, int panels) {
   if (norm2 == 0) return Precision::none;
-  const float share = norm2 / norm1 * rsqrtf(n) / FLT_EPSILON;  // of n eps |A|, if the column were lost altogether
+  const float share = share_of_bound(norm2, norm1, n);  // if the column were lost altogether
   if (share < kTolerance / 1024.0f) return Precision::none;
-  return share * kHalfError < kTolerance ? Precision::half : Precision::split;
+  return share * 0x1p-9f * sqrtf(fmaxf(1, panels / 2.0f)) < kTolerance ? Precision::half : Precision::split;
+}
+
+// The two operands of V W are rounded in proportion to W. That is about as large as its column, unless reflectors hand
+// the column on from row to row, as a companion matrix's do. Then it is up to sqrt(n) times larger.
+__forceinline__ float largest_weights(float unscale, float norm1, int n) {
+  return kTolerance / (0x1p-10f * share_of_bound(unscale, norm1, n));
 }
 
 struct Workspace {
@@ -102,7 +113,7 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
   load_strip<Team, kAligned>(strip, a, place);
   const ColumnSizes sizes = scale_columns<Team>(strip, memory.reducer);
   const float norm1 = own == 0 ? sizes.norm1 : fmaxf(sizes.norm1, mailbox.first_note());
-  const Precision precision = precision_needed(sizes.norm2, norm1, n);
+  const Precision precision = precision_needed(sizes.norm2, norm1, n, own);
   const Panel<Team> panel{slots, 2 * own, mailbox.slots(own), memory.result};
 
   if (precision == Precision::none) {  // R = 0 and Q = I meet the bound
@@ -110,11 +121,12 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
     if (warp() < 2) mailbox.t(own)[warp()].clear();
     if (warp() == 0) memory.result.tau[lane()] = 0;
   } else {
+    int applied = 0;
     if (precision == Precision::half) {
-      reflect<Team, false>(strip, own, mailbox, slots, memory.reflect, cluster);
-    } else {
-      reflect<Team, true>(strip, own, mailbox, slots, memory.reflect, cluster);
+      allow_weights(memory.reflect, largest_weights(sizes.unscale, norm1, n));
+      applied = reflect<Team, false>(strip, 0, own, mailbox, slots, memory.reflect, cluster);
     }
+    reflect<Team, true>(strip, applied, own, mailbox, slots, memory.reflect, cluster);
     spill_strip<Team>(strip, slots, place);
     __syncthreads();  // the panel's memory takes the place of the weights
     if (!factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) {

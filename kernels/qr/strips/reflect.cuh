@@ -15,6 +15,7 @@ struct ReflectMemory {
   ProductPieces partial[kWarps];
   PackedTile t[2];
   Vector<uint32_t, 4> high[2][2][32], low[2][2][32];  // -W', as left operands
+  Vector<float, 2> allowance[2][32];                  // what is left for the squares of a lane's weights, by column
 };
 
 // A block's part of C'V, for its peers to read. Panels alternate, since a peer may be one behind.
@@ -27,9 +28,19 @@ __forceinline__ void add(Vector<float, 4>& total, const Vector<float, 4> part) {
   for (int i = 0; i < 4; ++i) total[i] += part[i];
 }
 
+// Limits the 2-norm of this lane's column of W, over all panels. The four lanes that will hold it get equal shares.
+template <int kWarps>
+__forceinline__ void allow_weights(ReflectMemory<kWarps>& memory, float norm) {
+  if (warp() >= 2) return;
+  const float share = norm * norm * (kPackedScale * kPackedScale / 4);
+  memory.allowance[warp()][lane()] = {__shfl_sync(kFullWarp, share, 2 * warp(), 4),
+                                      __shfl_sync(kFullWarp, share, 2 * warp() + 1, 4)};
+}
+
 // Sums C'V over the team and multiplies by T. The second step is small, so two warps take it.
-template <typename Team>
-__forceinline__ void make_weights(const Products& mine, ReflectMemory<Team::kWarps>& memory, ProductPieces& block_sum) {
+// With kLimited, the whole team gets false once a column's weights pass their allowance.
+template <typename Team, bool kLimited>
+__forceinline__ bool make_weights(const Products& mine, ReflectMemory<Team::kWarps>& memory, ProductPieces& block_sum) {
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
     const float(&piece)[4] = mine[i / 4][i / 2 % 2][i % 2];
@@ -55,7 +66,9 @@ __forceinline__ void make_weights(const Products& mine, ReflectMemory<Team::kWar
     return total;
   };
 
+  bool overdrawn = false;
   if (warp() < 2) {
+    Vector<float, 2> left = kLimited ? memory.allowance[warp()][lane()] : Vector<float, 2>{};
     Halves sums[2];
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
@@ -70,9 +83,15 @@ __forceinline__ void make_weights(const Products& mine, ReflectMemory<Team::kWar
       const Halves halves = split_halves(weights[0], weights[1], -1 / (kPackedScale * kPackedScale));
       memory.high[warp()][half][lane()] = halves.high;
       memory.low[warp()][half][lane()] = halves.low;
+#pragma unroll
+      for (int i = 0; i < 8; ++i) left[i / 2 % 2] -= weights[i / 4][i % 4] * weights[i / 4][i % 4];
     }
+    if (kLimited) memory.allowance[warp()][lane()] = left;
+    overdrawn = left[0] < 0 || left[1] < 0;
   }
+  if (kLimited) return !__syncthreads_or(overdrawn);
   __syncthreads();
+  return true;
 }
 
 template <int kPending>
@@ -81,10 +100,12 @@ __forceinline__ void wait_for_slot(int pending) {
   if constexpr (kPending > 0) wait_for_slot<kPending - 1>(pending);
 }
 
-// With kSplit the products keep 22 bits. Without, they keep 11 for a third of the work and half of the traffic.
+// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. With kSplit the
+// products keep 22 bits. Without, they keep 11 for a third of the work and half of the traffic, and stop short of a
+// panel whose weights are not allowed.
 template <typename Team, bool kSplit>
-__forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], int panels, Mailbox<Team>& mailbox,
-                             Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
+__forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int panels, Mailbox<Team>& mailbox,
+                            Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
   constexpr int kSlots = Team::kSlots;
   // Every slot commits a group of copies, used or not, so that the count of those pending is known.
   const auto fetch = [&](int slot, const PackedTile* v, Slots rows) {
@@ -97,7 +118,7 @@ __forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], int panels, Ma
   };
 
   bool fetched = false;
-  for (int panel = 0; panel < panels; ++panel) {
+  for (int panel = first; panel < panels; ++panel) {
     const Slots rows = mailbox.slots(panel);
     if (!fetched) {
       mailbox.wait(panel);
@@ -122,7 +143,10 @@ __forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], int panels, Ma
       }
     }
     wait_for_copies();
-    make_weights<Team>(products, memory, cluster.sums[panel % 2]);
+    if (!make_weights<Team, !kSplit>(products, memory, cluster.sums[panel % 2])) {
+      Team::sync();  // a peer may still be reading the sums that a second try will replace
+      return panel;
+    }
 
     Halves weights[2][2];
 #pragma unroll
@@ -147,4 +171,5 @@ __forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], int panels, Ma
     }
     if (fetched) fetch_t(panel + 1);
   }
+  return panels;
 }
