@@ -16,7 +16,6 @@ HONE_KNOB(kPanelThreads, 256, {64, 128, 256, 512});
 HONE_KNOB(kUpdateWarps, 8, {4, 8, 16});
 HONE_KNOB(kStrip, 32, {32, 64, 128});  // columns that one block updates
 HONE_KNOB(kUnroll, 2, {1, 2, 4});
-HONE_KNOB(kSplitProducts, 1, {0, 1});  // plain TF32 is accurate enough only for large n, and only for the board
 HONE_KNOB(kOverlap, 1, {0, 1});
 
 // A column whose squares sum to less, once its largest entry is scaled to 1, has nothing left to zero.
@@ -125,8 +124,8 @@ template <int kWidth>
 __global__ __launch_bounds__(32 * kUpdateWarps) void update_trailing(const float* from, float* h, const float* v,
                                                                      const float* gram, int n, int k) {
   constexpr int kTiles = kWidth / 8, kGroups = kStrip / 32, kShares = kUpdateWarps / kGroups;
-  using Left = Tf32<4, kSplitProducts != 0>;
-  using Right = Tf32<2, kSplitProducts != 0>;
+  using Left = Tf32<4, true>;
+  using Right = Tf32<2, true>;
   auto* w = dynamic_shared<float[kWidth][kStrip + 4]>();  // one for each share of the rows
   __shared__ __align__(16) float products[kWidth][kWidth];
 
@@ -221,7 +220,6 @@ __global__ __launch_bounds__(32 * kUpdateWarps) void update_trailing(const float
 }
 
 HONE_PLAN(Plan& plan, const Qr& io) {
-  if (!kSplitProducts && io.n < 1024) return plan.decline();
   const int64_t batch = io.batch;
   const auto v = plan.scratch<float>(batch * round_up(io.n, 16) * kPanel);
   const auto gram = plan.scratch<float>(batch * kPanel * kPanel);
