@@ -29,6 +29,10 @@ TEST_P(Steps, TensorMapReachesTheKernel) {
   EXPECT_TRUE(emulated() ? ended(verdict, Outcome::inconclusive, "inline PTX") : ended(verdict, Outcome::promoted));
 }
 
+TEST_P(Steps, TensorCoresCutTheirSumsInsteadOfRounding) {
+  EXPECT_TRUE(ended(Court(GetParam()).judge(candidate("cut_sums")), Outcome::promoted));
+}
+
 RUN_ON_EACH_DEVICE(Steps);
 
 }  // namespace

@@ -17,7 +17,7 @@ __forceinline__ float round_tf32(float x) { return __uint_as_float((__float_as_u
 
 __forceinline__ void mma_tf32(float (&d)[4], const float (&a)[4], const float (&b)[2]) {
 #ifdef HONE_EMULATOR
-  emulator::mma_k8(d, a, b, [](float x) { return __uint_as_float(__float_as_uint(x) & 0xffffe000); });
+  emulator::mma_tf32(d, a, b);
 #else
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
@@ -54,7 +54,7 @@ __forceinline__ void mma(float (&d)[4], const Tf32<4, kSplit>& a, const Tf32<2, 
 // d (16 x 8) += a (16 x 4) * b (4 x 8) in FP64. A lane holds a[g][t], a[g + 8][t] and b[t][g].
 __forceinline__ void mma_f64(double (&d)[4], double a_top, double a_bottom, double b) {
 #ifdef HONE_EMULATOR
-  emulator::mma_k8(d, {a_top, a_bottom, 0.0, 0.0}, {b, 0.0}, [](double x) { return x; });
+  emulator::mma_f64(d, a_top, a_bottom, b);
 #elif __CUDA_ARCH__ >= 900
   asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
       : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])

@@ -79,7 +79,7 @@ __forceinline__ Vector<uint32_t, 4> load_matrices(const void* row) {
 
 __forceinline__ void mma_f16(float (&d)[4], const Vector<uint32_t, 4>& a, uint32_t b0, uint32_t b1) {
 #ifdef HONE_EMULATOR
-  emulator::mma_k16(d, a.values, b0, b1);
+  emulator::mma_f16(d, a.values, b0, b1);
 #else
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])

@@ -1,25 +1,44 @@
 // Host twins of the warp-wide matrix instructions. mma.cuh and mma_f16.cuh describe the layouts.
 #pragma once
 
+#include <hone/emulator/cut_sum.h>
+
 namespace hone::emulator {
 
-// `read` turns a register into the value that the hardware would multiply.
-template <typename T, typename Read>
-__attribute__((no_sanitize("address", "undefined"))) void mma_k8(T (&d)[4], const T (&a)[4], const T (&b)[2],
-                                                                 Read read) {
+__attribute__((no_sanitize("address", "undefined"))) inline void mma_f64(double (&d)[4], double a_top, double a_bottom,
+                                                                         double b) {
   struct Offer {
-    T a[4], b[2];
+    double a[2], b;
   };
   const int g = runtime.lane / 4, t = runtime.lane % 4;
-  const Offer* lanes = exchange(~0u, Offer{{read(a[0]), read(a[1]), read(a[2]), read(a[3])}, {read(b[0]), read(b[1])}});
+  const Offer* lanes = exchange(~0u, Offer{{a_top, a_bottom}, b});
   for (int i = 0; i < 4; ++i) {
-    double sum = d[i];
-    for (int k = 0; k < 8; ++k) {
-      const double left = lanes[4 * g + k % 4].a[i / 2 + k / 4 * 2];
-      sum += left * lanes[4 * (2 * t + i % 2) + k % 4].b[k / 4];
-    }
-    d[i] = static_cast<T>(sum);
+    for (int k = 0; k < 4; ++k) d[i] += lanes[4 * g + k].a[i / 2] * lanes[4 * (2 * t + i % 2) + k].b;
   }
+}
+
+// A lane's factors: of its upper and lower row, and of its column, at the same depths.
+struct Factors {
+  float a[2][4], b[4];
+};
+
+__attribute__((no_sanitize("address", "undefined"))) inline void mma_f32(Format format, float (&d)[4],
+                                                                         const Factors& mine) {
+  const int g = runtime.lane / 4, t = runtime.lane % 4;
+  const Factors* lanes = exchange(~0u, mine);
+  for (int i = 0; i < 4; ++i) {
+    Four a[4], b[4];
+    for (int k = 0; k < 4; ++k) {
+      __builtin_memcpy(&a[k], lanes[4 * g + k].a[i / 2], sizeof(Four));
+      __builtin_memcpy(&b[k], lanes[4 * (2 * t + i % 2) + k].b, sizeof(Four));
+    }
+    d[i] = cut_sum(format, d[i], a, b);
+  }
+}
+
+inline void mma_tf32(float (&d)[4], const float (&a)[4], const float (&b)[2]) {
+  const auto cut = [](float x) { return __uint_as_float(__float_as_uint(x) & 0xffffe000); };
+  mma_f32(kWideFormat, d, {{{cut(a[0]), cut(a[2])}, {cut(a[1]), cut(a[3])}}, {cut(b[0]), cut(b[1])}});
 }
 
 inline uint32_t to_half(float x) { return __builtin_bit_cast(uint16_t, static_cast<_Float16>(x)); }
@@ -31,25 +50,14 @@ inline float from_half(uint32_t pair, int which) {
   return (bits & 0x8000) != 0 ? -value : value;
 }
 
-__attribute__((no_sanitize("address", "undefined"))) inline void mma_k16(float (&d)[4], const uint32_t (&a)[4],
+__attribute__((no_sanitize("address", "undefined"))) inline void mma_f16(float (&d)[4], const uint32_t (&a)[4],
                                                                          uint32_t b0, uint32_t b1) {
-  struct Offer {
-    float a[4][2], b[2][2];
-  } offer;
+  Factors mine;
   for (int e = 0; e < 2; ++e) {
-    for (int i = 0; i < 4; ++i) offer.a[i][e] = from_half(a[i], e);
-    offer.b[0][e] = from_half(b0, e), offer.b[1][e] = from_half(b1, e);
+    for (int i = 0; i < 4; ++i) mine.a[i % 2][i / 2 * 2 + e] = from_half(a[i], e);
+    mine.b[e] = from_half(b0, e), mine.b[2 + e] = from_half(b1, e);
   }
-  const int g = runtime.lane / 4, t = runtime.lane % 4;
-  const Offer* lanes = exchange(~0u, offer);
-  for (int i = 0; i < 4; ++i) {
-    double sum = d[i];
-    for (int k = 0; k < 16; ++k) {
-      const double left = lanes[4 * g + k % 8 / 2].a[i / 2 + k / 8 * 2][k % 2];
-      sum += left * lanes[4 * (2 * t + i % 2) + k % 8 / 2].b[k / 8][k % 2];
-    }
-    d[i] = static_cast<float>(sum);
-  }
+  mma_f32(kFp16Format, d, mine);
 }
 
 inline void load_matrices(uint32_t (&registers)[4], const void* row, bool transposed) {

@@ -53,23 +53,23 @@ inline void compute(const Product& product) {
   };
   const Registers* lanes =
       product.a_registers ? exchange(~0u, *reinterpret_cast<const Registers*>(product.a_registers)) : nullptr;
-  float a[2][32];
+  const Format format = size == 1 ? kFp8Format : product.element == Element::f16 ? kFp16Format : kWideFormat;
+  Four a[2][8] = {}, b[8] = {};
   for (int half = 0; half < 2; ++half) {
     for (int k = 0; k < depth; ++k) {
       const int byte = k * size;
-      a[half][k] = lanes ? decode(product.element, &lanes[4 * g + byte % 16 / 4].bytes[half + byte / 16 * 2][byte % 4])
-                         : operand(product.element, product.a, false, row + 8 * half, k);
+      a[half][k / 4][k % 4] =
+          lanes ? decode(product.element, &lanes[4 * g + byte % 16 / 4].bytes[half + byte / 16 * 2][byte % 4])
+                : operand(product.element, product.a, false, row + 8 * half, k);
     }
   }
   for (int i = 0; i < product.columns / 4; ++i) {
-    float sums[2] = {};
     for (int k = 0; k < depth; ++k) {
-      const float b = operand(product.element, product.b, product.b_by_rows, i / 2 * 8 + 2 * t + i % 2, k);
-      sums[0] += a[0][k] * b, sums[1] += a[1][k] * b;
+      b[k / 4][k % 4] = operand(product.element, product.b, product.b_by_rows, i / 2 * 8 + 2 * t + i % 2, k);
     }
     for (int half = 0; half < 2; ++half) {
       float& d = product.d[i / 2 * 4 + 2 * half + i % 2];
-      d = sums[half] + (product.accumulate ? d : 0);
+      d = cut_sum(format, product.accumulate ? d : 0, a[half], b);
     }
   }
 }
