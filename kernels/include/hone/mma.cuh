@@ -36,19 +36,25 @@ struct Tf32 {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       high[i] = round_tf32(values[i]);
-      low[i] = values[i] - high[i];
+      low[i] = round_tf32(values[i] - high[i]);
     }
   }
 };
 
-// d += a * b in one instruction, or in three if the operands are split.
+// d += a * b in one instruction, or in three if the operands are split. Those are summed apart from d, because tensor
+// cores cut every sum short, and a long one would lose what the split has kept.
 template <bool kSplit>
 __forceinline__ void mma(float (&d)[4], const Tf32<4, kSplit>& a, const Tf32<2, kSplit>& b) {
   if constexpr (kSplit) {
-    mma_tf32(d, a.low, b.high);
-    mma_tf32(d, a.high, b.low);
+    float product[4] = {};
+    mma_tf32(product, a.low, b.high);
+    mma_tf32(product, a.high, b.low);
+    mma_tf32(product, a.high, b.high);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) d[i] += product[i];
+  } else {
+    mma_tf32(d, a.high, b.high);
   }
-  mma_tf32(d, a.high, b.high);
 }
 
 // d (16 x 8) += a (16 x 4) * b (4 x 8) in FP64. A lane holds a[g][t], a[g + 8][t] and b[t][g].
