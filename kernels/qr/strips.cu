@@ -11,6 +11,7 @@
 #include "strips/columns.cuh"
 #include "strips/gram_panel.cuh"
 #include "strips/plain_panel.cuh"
+#include "strips/plain_reflect.cuh"
 #include "strips/reflect.cuh"
 
 HONE_KNOB(kWarps, 8, {4, 8});
@@ -19,10 +20,10 @@ HONE_KNOB(kSpareRegisters, 96, {64, 80, 96, 112});  // beside the strip; decides
 HONE_KNOB(kGroup, 128, {32, 64, 96, 128, 160, 320, 640});  // matrices in progress: fewer fit the cache, more wait less
 HONE_KNOB(kTolerance, 20, {0, 20});  // the tier's bound in units of n eps |A|, or 0 for full precision everywhere
 
-// The Gram matrix's rounding, times the square of this, stays far under the tier's bound.
-constexpr float kGrowthLimit = kTolerance > 0 ? 1e5f : 1e4f;
+constexpr bool kStrict = kTolerance == 0;
 
-enum class Precision { none, half, split };
+// The Gram matrix's rounding, times the square of this, stays far under the tier's bound.
+constexpr float kGrowthLimit = kStrict ? 1e4f : 1e5f;
 
 // An error of this 2-norm in a column may spread over all n rows, while the bound is on the 1-norm of the whole matrix.
 // The result is in units of n eps |A|, and `norm1` is a lower bound on |A|.
@@ -40,9 +41,10 @@ __forceinline__ Precision precision_needed(float norm2, float norm1, int n, int 
 }
 
 // The two operands of V W are rounded in proportion to W. That is about as large as its column, unless reflectors hand
-// the column on from row to row, as a companion matrix's do. Then it is up to sqrt(n) times larger.
+// the column on from row to row, as a companion matrix's do. Then it is up to sqrt(n) times larger, which is too much
+// for 11 bits in the board tier, and for 22 in the strict one.
 __forceinline__ float largest_weights(float unscale, float norm1, int n) {
-  return kTolerance / (0x1p-10f * share_of_bound(unscale, norm1, n));
+  return (kStrict ? 1 : kTolerance) / ((kStrict ? 0x1p-21f : 0x1p-10f) * share_of_bound(unscale, norm1, n));
 }
 
 struct Workspace {
@@ -122,12 +124,19 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
     if (warp() == 0) memory.result.tau[lane()] = 0;
   } else {
     int applied = 0;
-    if (precision == Precision::half) {
+    if (kStrict || precision == Precision::half) {
+      constexpr Precision kFirstTry = kStrict ? Precision::rounded : Precision::half;
       allow_weights(memory.reflect, largest_weights(sizes.unscale, norm1, n));
-      applied = reflect<Team, false>(strip, 0, own, mailbox, slots, memory.reflect, cluster);
+      applied = reflect<Team, kFirstTry, true>(strip, 0, own, mailbox, slots, memory.reflect, cluster);
     }
-    reflect<Team, true>(strip, applied, own, mailbox, slots, memory.reflect, cluster);
+    if constexpr (!kStrict) {
+      reflect<Team, Precision::split, false>(strip, applied, own, mailbox, slots, memory.reflect, cluster);
+    }
     spill_strip<Team>(strip, slots, place);
+    if constexpr (kStrict) {
+      reflect_plainly(slots, applied, own, mailbox, h + place.matrix * n * n, tau + place.matrix * n, n,
+                      memory.reducer);
+    }
     __syncthreads();  // the panel's memory takes the place of the weights
     if (!factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) {
       factor_plainly(panel, memory.reducer);
@@ -142,6 +151,7 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
   });
   const int column = own * kWidth + lane();
   if (Team::seat() == 0 && column < n) tau[place.matrix * n + column] = memory.result.tau[lane()];
+  if (kStrict) mailbox.post_outputs(own);
   if (kBlocks > 1) cluster_sync();  // a peer may still be reading
 }
 

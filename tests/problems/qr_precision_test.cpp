@@ -1,5 +1,5 @@
-// strips.cu saves work with 11-bit products where a column looks small beside the matrix. These matrices make such a
-// column collect rounding errors, and each comes with first columns of several weights, on both sides of that choice.
+// These matrices make a column collect the rounding errors of strips.cu. It saves work with 11-bit products where a
+// column looks small beside the matrix, so they come with first columns of weights on both sides of that choice.
 #include <lapacke.h>
 
 #include <cmath>
@@ -48,10 +48,20 @@ Square cancelling(int n) {
   return a;
 }
 
+// The last column is one entry, which small dense columns spread over all rows. Its norm is still the matrix's.
+Square spreading(int n) {
+  Square a{n};
+  std::mt19937 random(n);
+  for (float& entry : a.entries) entry = std::normal_distribution<float>(0, 1.0F / static_cast<float>(n))(random);
+  for (int i = 0; i < n; ++i) a.at(i, n - 1) = i == 0 ? 1 : 0;
+  return a;
+}
+
 class QrPrecision : public OnEachDevice {
  protected:
   // The worst over a batch of `a`, with its first column scaled to each of these 1-norms.
   static double gate_use(Square a, const std::vector<float>& weights, const KnobValues& knobs = {}) {
+    const bool strict = knobs.contains("kTolerance") && knobs.at("kTolerance") == 0;
     std::string batch;
     for (const float weight : weights) {
       float norm = 0;
@@ -59,7 +69,7 @@ class QrPrecision : public OnEachDevice {
       for (int i = 0; i < a.n; ++i) a.at(i, 0) *= weight / norm;
       batch.append(reinterpret_cast<const char*>(a.entries.data()), sizeof(float) * a.entries.size());
     }
-    Court court(GetParam(), "qr", {.limits = {.run = Seconds(300)}});
+    Court court(GetParam(), "qr", {.accuracy = strict ? "strict" : "board", .limits = {.run = Seconds(300)}});
     const auto strips = std::ranges::find(court.problem().champions, "strips.cu", &ShippedKernel::file);
     const Shape shape{{std::ssize(weights), a.n}};
     return court.evaluator().apply({strips->candidate.source, knobs}, shape, {batch}).value().check.gate_use();
@@ -75,6 +85,17 @@ TEST_P(QrPrecision, ColumnHandedThroughEveryReflectorStaysWithinTheBound) {
 
 TEST_P(QrPrecision, ColumnThatEveryPanelMeetsStaysWithinTheBound) {
   EXPECT_LT(gate_use(cancelling(1024), {27, 103}), 0.8);
+}
+
+TEST_P(QrPrecision, StrictTierHoldsForAColumnHandedThroughEveryReflector) {
+  EXPECT_LT(gate_use(companion(33), {1}, {{"kTolerance", 0}}), 0.5);
+  EXPECT_LT(gate_use(companion(250), {1}, {{"kTolerance", 0}, {"kWarps", 4}, {"kMostSlots", 2}}), 0.5)
+      << "in a cluster";
+}
+
+// A loss that grows as the square root of n would be at 0.75 here, and beyond the bound from n = 2048.
+TEST_P(QrPrecision, StrictTierHoldsForAColumnThatEveryPanelShrinks) {
+  EXPECT_LT(gate_use(spreading(1024), {1}, {{"kTolerance", 0}}), 0.5);
 }
 
 }  // namespace

@@ -6,6 +6,13 @@
 
 #include "strips/mailbox.cuh"
 
+enum class Precision {
+  none,     // the strip is left out
+  half,     // products of 11 bits, for a third of the work and half of the traffic
+  split,    // products of 22 bits
+  rounded,  // the same, but the strip adds them up itself: tensor cores cut every sum short, which shrinks a column
+};
+
 // C'V in the lanes of a warp: [pair of columns][16 reflectors][8 reflectors].
 using Products = float[2][2][2][4];
 using ProductPieces = Vector<float, 4>[8][32];
@@ -100,13 +107,29 @@ __forceinline__ void wait_for_slot(int pending) {
   if constexpr (kPending > 0) wait_for_slot<kPending - 1>(pending);
 }
 
-// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. With kSplit the
-// products keep 22 bits. Without, they keep 11 for a third of the work and half of the traffic, and stop short of a
-// panel whose weights are not allowed.
-template <typename Team, bool kSplit>
+template <Precision kPrecision>
+__forceinline__ void update(RegisterTile& tile, const Halves (&weights)[2][2], const PackedTile& reflectors) {
+  constexpr bool kSplit = kPrecision != Precision::half, kApart = kPrecision == Precision::rounded;
+  RegisterTile change = {};
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const Halves v = reflectors.across<kSplit>(half);
+    mma<kSplit>((kApart ? change : tile).sums[0], weights[0][half], v);
+    mma<kSplit>((kApart ? change : tile).sums[1], weights[1][half], v);
+  }
+  if constexpr (kApart) {
+#pragma unroll
+    for (int i = 0; i < 16; ++i) tile.at(i / 4, i % 4) += change.at(i / 4, i % 4);
+  }
+}
+
+// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. With kLimited, it
+// stops short of a panel whose weights are not allowed.
+template <typename Team, Precision kPrecision, bool kLimited>
 __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int panels, Mailbox<Team>& mailbox,
                             Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
   constexpr int kSlots = Team::kSlots;
+  constexpr bool kSplit = kPrecision != Precision::half;
   // Every slot commits a group of copies, used or not, so that the count of those pending is known.
   const auto fetch = [&](int slot, const PackedTile* v, Slots rows) {
     if (rows.has(slot)) slots[slot].packed.template fetch<kSplit>(v[slot * Team::kSeats]);
@@ -143,7 +166,7 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
       }
     }
     wait_for_copies();
-    if (!make_weights<Team, !kSplit>(products, memory, cluster.sums[panel % 2])) {
+    if (!make_weights<Team, kLimited>(products, memory, cluster.sums[panel % 2])) {
       Team::sync();  // a peer may still be reading the sums that a second try will replace
       return panel;
     }
@@ -159,12 +182,7 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
 #pragma unroll
     for (int slot = 0; slot < kSlots; ++slot) {
       if (rows.has(slot)) {
-#pragma unroll
-        for (int half = 0; half < 2; ++half) {
-          const Halves v = slots[slot].packed.template across<kSplit>(half);
-          mma<kSplit>(strip[slot].sums[0], weights[0][half], v);
-          mma<kSplit>(strip[slot].sums[1], weights[1][half], v);
-        }
+        update<kPrecision>(strip[slot], weights, slots[slot].packed);
         __syncwarp();
       }
       if (fetched) fetch(slot, next, next_rows);
