@@ -11,7 +11,7 @@ outputs:
 flops: 4 / 3 * batch * n * n * n
 
 families: [dense, upper, diagonal, rankdef, nearrank, clustered, band, nearcollinear, rowscale, mixed,
-           gram, kahan, hilbert, ones, zero, zerofirst, huge, tiny, vast, minute, companion]
+           gram, kahan, hilbert, ones, zero, zerofirst, huge, tiny, vast, minute, companion, lopsided]
 parameters: {cond: 0}  # columns shrink by this many decades from the first to the last
 accuracy: [board, strict]
 residuals: [factor, orthogonality]

@@ -59,9 +59,11 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
       return noise * 1e28f * shrink;
     case Family::minute:
       return noise * 1e-28f * shrink;
-    case Family::companion: {  // the last column passes through every reflector, and the first makes it look small
+    case Family::companion:   // the last column passes through every reflector
+    case Family::lopsided: {  // the same, with a first column that makes it look small
       const float coefficient = column == n - 1 ? 1 : 0.01f * noise;
-      return (row == 0 ? coefficient : row == column + 1) * (column == 0 ? 64 : 1) * shrink;
+      const float weight = family == Family::lopsided && column == 0 ? 64 : 1;
+      return (row == 0 ? coefficient : row == column + 1) * weight * shrink;
     }
     default:
       return noise * shrink;
