@@ -127,10 +127,10 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
     if (kStrict || precision == Precision::half) {
       constexpr Precision kFirstTry = kStrict ? Precision::rounded : Precision::half;
       allow_weights(memory.reflect, largest_weights(sizes.unscale, norm1, n));
-      applied = reflect<Team, kFirstTry, true>(strip, 0, own, mailbox, slots, memory.reflect, cluster);
+      applied = reflect<Team, kFirstTry>(strip, 0, own, mailbox, slots, memory.reflect, cluster);
     }
     if constexpr (!kStrict) {
-      reflect<Team, Precision::split, false>(strip, applied, own, mailbox, slots, memory.reflect, cluster);
+      reflect<Team, Precision::split>(strip, applied, own, mailbox, slots, memory.reflect, cluster);
     }
     spill_strip<Team>(strip, slots, place);
     if constexpr (kStrict) {

@@ -123,13 +123,13 @@ __forceinline__ void update(RegisterTile& tile, const Halves (&weights)[2][2], c
   }
 }
 
-// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. With kLimited, it
-// stops short of a panel whose weights are not allowed.
-template <typename Team, Precision kPrecision, bool kLimited>
+// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. Only `split` takes
+// any weights. The others stop short of a panel whose weights are not allowed.
+template <typename Team, Precision kPrecision>
 __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int panels, Mailbox<Team>& mailbox,
                             Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
   constexpr int kSlots = Team::kSlots;
-  constexpr bool kSplit = kPrecision != Precision::half;
+  constexpr bool kSplit = kPrecision != Precision::half, kLimited = kPrecision != Precision::split;
   // Every slot commits a group of copies, used or not, so that the count of those pending is known.
   const auto fetch = [&](int slot, const PackedTile* v, Slots rows) {
     if (rows.has(slot)) slots[slot].packed.template fetch<kSplit>(v[slot * Team::kSeats]);

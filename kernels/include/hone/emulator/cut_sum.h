@@ -22,8 +22,8 @@ __attribute__((no_sanitize("address", "undefined"), optimize("O3"))) float cut_s
                                                                                    const Four (&a)[kCount],
                                                                                    const Four (&b)[kCount]) {
   constexpr int kExponent = 0x7f800000;
-  Four terms[kCount], plain = {},
-                      largest = __builtin_bit_cast(Four, __builtin_bit_cast(FourWords, Four{start}) & kExponent);
+  Four terms[kCount], plain = {};
+  Four largest = __builtin_bit_cast(Four, __builtin_bit_cast(FourWords, Four{start}) & kExponent);
   for (int i = 0; i < kCount; ++i) {
     // A product is not normalised first: its exponent is the sum of its factors'.
     const Four x = __builtin_bit_cast(Four, __builtin_bit_cast(FourWords, a[i]) & kExponent);
