@@ -76,7 +76,10 @@ class Writer {
     std::vector<std::string> choices;
     for (const auto& [dim, values] : contract.choices)
       choices.push_back(fmt::format("\"{}\": {}", dim, shape_list({values})));
-    return fmt::format(R"(SOLVER = {}(
+    const std::string opening =
+        for_board_ ? fmt::format("LAUNCHER = {}\n\nSOLVER = BoardSolver(\n    LAUNCHER,", literal(launcher_source()))
+                   : "SOLVER = StreamSolver(";
+    return fmt::format(R"({}
     dims={},
     batch_dim="{}",
     choices={{{}}},
@@ -87,8 +90,8 @@ class Writer {
     compiler=Compiler(HEADERS, {}),
 )
 )",
-                       for_board_ ? "Solver" : "StreamSolver", quoted_list(contract.dims), problem_.batch_dim,
-                       join(choices, ", "), tensors, join(shapes, ", "), quoted_list(nvrtc_options()));
+                       opening, quoted_list(contract.dims), problem_.batch_dim, join(choices, ", "), tensors,
+                       join(shapes, ", "), quoted_list(nvrtc_options()));
   }
 
   // A board calls only custom_kernel, and a small kernel would feel a second call. So that reaches tensors by position.
@@ -114,13 +117,11 @@ class Writer {
   // `places` says where the function finds each thing that it takes.
   [[nodiscard]] std::string body(std::map<std::string, std::string> places) const {
     std::vector<std::string> arguments;
-    std::vector<const Tensor*> given;
     size_t fresh = 0;
     for (const auto* tensors : {&problem_.contract.inputs, &problem_.contract.outputs}) {
       for (const Tensor& tensor : *tensors) {
         if (is_given(tensor)) {
           arguments.push_back(places.at(tensor.name));
-          given.push_back(&tensor);
         } else {
           places[tensor.name] = fmt::format("outputs[{}]", fresh++);
         }
@@ -131,33 +132,11 @@ class Writer {
     }
     std::vector<std::string> results;
     for (const std::string& name : problem_.call.returns) results.push_back(places.at(name));
-    const std::string solve = fmt::format("{}SOLVER.solve({})", fresh > 0 ? "outputs = " : "", join(arguments, ", "));
-    return fmt::format("{}    {}\n    return {}\n", for_board_ ? shortcut(given, arguments, fresh) + "    " : "", solve,
-                       join(results, ", "));
-  }
-
-  // What solve() does for tensors like the last, without its loops and its lookup. A board's checker leaves the CPU's
-  // caches cold, and then the GPU waits some microseconds for every line before the first launch.
-  static std::string shortcut(const std::vector<const Tensor*>& given, const std::vector<std::string>& places,
-                              size_t fresh) {
-    std::string checks;
-    std::vector<std::string> outputs;
-    std::vector<std::string> addresses;
-    for (size_t i = 0; i < given.size(); ++i) {
-      checks += fmt::format(
-          "        and {0}.shape == shapes[{1}] and {0}.dtype is torch.{2} and {0}.is_contiguous()\n"
-          "        and {0}.get_device() == device and {0}.data_ptr() % 16 == 0\n",
-          places[i], i, traits(given[i]->element).torch);
-      addresses.push_back(places[i] + ".data_ptr()");
-    }
-    for (size_t i = 0; i < fresh; ++i) {
-      outputs.push_back(fmt::format("allocate(*layouts[{}])", i));
-      addresses.push_back(fmt::format("outputs[{}].data_ptr()", i));
-    }
-    return fmt::format(
-        "    device, shapes, layouts, run = SOLVER.latest\n    if (\n        device == current_device()\n{}    ):\n"
-        "{}        run([{}])\n    else:\n",
-        checks, fresh > 0 ? fmt::format("        outputs = [{}]\n", join(outputs, ", ")) : "", join(addresses, ", "));
+    const std::string given = join(arguments, ", ");
+    const std::string keep = fresh > 0 ? "outputs = " : "";
+    const std::string first =
+        for_board_ ? fmt::format("    outputs = SOLVER.launch({})\n    if outputs is None:\n    ", given) : "";
+    return fmt::format("{}    {}SOLVER.solve({})\n    return {}\n", first, keep, given, join(results, ", "));
   }
 
   [[nodiscard]] bool is_argument(const std::string& name) const {
@@ -206,7 +185,7 @@ std::string function_name(const Problem& problem) {
   const std::vector<std::string> builtins{"abs",   "all",   "any", "bytes",  "custom_kernel", "filter",
                                           "float", "int",   "len", "map",    "max",           "min",
                                           "range", "round", "set", "sorted", "sum",           "zip"};
-  const std::string runtime = runtime_text(true);
+  const std::string runtime = runtime_text(false);
   const bool taken = std::ranges::count(builtins, name) > 0 || contains(runtime, "def " + name + "(") ||
                      contains(runtime, "import " + name + "\n");
   return taken ? name + "_" : python_name(name);
@@ -234,7 +213,7 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
   const Writer writer(problem, !board.empty());
   const std::string title =
       fmt::format("{}, at the {} accuracy tier. Exported by hone {}.", problem.title, accuracy, version());
-  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), runtime_text(board.empty()),
+  return fmt::format("{}{}\n{}\n\n{}\n{}\n\n{}", directives, writer.comment(title), runtime_text(!board.empty()),
                      writer.kernels(routes), writer.solver(pinned), writer.entry_points());
 }
 

@@ -4,7 +4,10 @@
 
 namespace hone {
 
-// The modules under runtime/ as the opening of one Python file. Boards ban what `with_function` adds.
-std::string runtime_text(bool with_function);
+// The modules under runtime/ as the opening of one Python file. Boards ban what any other file gets.
+std::string runtime_text(bool for_board);
+
+// The C++ that a board's file compiles where it runs.
+std::string launcher_source();
 
 }  // namespace hone

@@ -1,67 +1,15 @@
-"""An export's Python side. Without a GPU a stand-in takes the driver's calls, and the plan is one launch."""
+"""An export's Python side."""
 
-import contextlib
-import importlib.util
-import struct
-import types
 import unittest
-from unittest import mock
 
-from common import Workspace
-
-try:
-    import torch
-except ImportError:
-    torch = None
+from stand_in import StandIn, export, torch
 
 
-def export(problem, *flags):
-    space = Workspace()
-    space.hone("export", "--problem", problem, *flags)
-    spec = importlib.util.spec_from_file_location(problem, space.path / "submission.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-@unittest.skipUnless(torch, "needs PyTorch")
-class WithoutGpu(unittest.TestCase):
-    def setUp(self):
-        self.stream, self.shapes, self.launches = 0, [], []
-        for name, stand_in in {
-            "synchronize": lambda: None,
-            "device": lambda device: contextlib.nullcontext(),
-            "current_stream": lambda: types.SimpleNamespace(cuda_stream=self.stream),
-        }.items():
-            self.enterContext(mock.patch.object(torch.cuda, name, stand_in))
-
+class WithoutGpu(StandIn):
     def load(self, problem, *flags):
-        module = export(problem, *flags)
-        card = module.Card(90, 132, 1 << 16, 1 << 20)
-
-        def plan(route, shape, places):
-            self.shapes.append(shape)
-            buffers = [word for buffer in range(len(places)) for word in (0, 1, 0, buffer, 0)]
-            return module.Schedule([1, 1, ord("f"), 0, *[1] * 9, 0, 0, len(places), *buffers], places, card)
-
-        def launch(config, function, pointers, extra):
-            addresses = [struct.unpack("Q", module.ctypes.string_at(pointer, 8))[0] for pointer in pointers]
-            self.launches.append((config._obj.queue or 0, addresses))
-
-        kernel = module.Kernel(module.c_void_p(1), [256] * len(module.SOLVER.tensors), 0)
-        module.SOLVER.compiler = types.SimpleNamespace(
-            plan=plan, passes=lambda wanted: [], kernels=lambda *_: {"f": kernel}
-        )
-        module.library = lambda name: types.SimpleNamespace(cuLaunchKernelEx=launch)
-        module.allocate = lambda size, strides, dtype: torch.empty_strided(size, strides, dtype=dtype)
-        module.current_device = lambda: -1
+        module = super().load(problem, *flags)
+        module.load_extension = lambda source: None
         return module
-
-    def on_card(self, *size, dtype=None):
-        class OnCard(torch.Tensor):
-            is_cuda = True
-
-        return torch.zeros(size, dtype=dtype or torch.bfloat16).as_subclass(OnCard)
 
     def test_function_launches_on_the_current_stream_with_its_arguments(self):
         attention, (q, k, v) = self.load("attention").attention, (self.on_card(2, 3, 5, 64) for _ in "qkv")
@@ -105,18 +53,6 @@ class WithoutGpu(unittest.TestCase):
         self.assertEqual(self.launches, [(stream, [x.data_ptr(), out.data_ptr()]) for stream in (0, 77)])
         h, tau = self.load("qr").custom_kernel(self.on_card(2, 4, 4, dtype=torch.float32))
         self.assertEqual((h.shape, tau.shape, self.shapes[-1]), ((2, 4, 4), (2, 4), [2, 4]))
-
-    def test_board_call_like_the_last_gets_fresh_outputs_and_any_other_is_checked(self):
-        qr, (a, b) = self.load("qr").custom_kernel, (self.on_card(2, 4, 4, dtype=torch.float32) for _ in "ab")
-        first, second = qr(a), qr(b)
-        self.assertEqual(self.launches[1][1], [x.data_ptr() for x in (b, *second)])
-        self.assertEqual(len({x.data_ptr() for x in (*first, *second)}), 4)
-        self.assertRaisesRegex(ValueError, "must hold torch.float32", qr, b.double())
-        for awkward in b.mT, self.on_card(33, dtype=torch.float32)[1:].view(2, 4, 4):
-            qr(awkward)
-            self.assertNotEqual(self.launches[-1][1][0], awkward.data_ptr())
-        self.assertEqual(qr(self.on_card(3, 4, 4, dtype=torch.float32))[1].shape, (3, 4))
-        self.assertEqual(self.shapes, [[2, 4], [3, 4]])
 
 
 @unittest.skipUnless(torch and torch.cuda.is_available(), "needs a GPU")

@@ -1,24 +1,21 @@
 """The two passes of NVRTC: a route's plan, and then the kernels that it names."""
 
-import contextlib
 import ctypes
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
+from .cache import build_once
 from .cuda import Card, Kernel, Unfit, card_of, check, cuda_folders, current_device, library
 from .schedule import Schedule
 
 PLAN_ENTRY = "hone_plan_entry"
 PLAN_WORDS = 1 << 23
 CORES = min(len(os.sched_getaffinity(0)), 16)
-CUBINS = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "hone" / "cubins"
 
 
 class Route(NamedTuple):
@@ -57,8 +54,8 @@ class Compiler:
         self.headers, self.options = headers, options
         self.built: dict[tuple[int, str, str], dict[str, Kernel | Unfit]] = {}
 
-    def compile(self, route: Route, names: list[str], capability: int) -> tuple[bytes, list[bytes]]:
-        """One pass of NVRTC: a cubin with the named kernels, and their symbols."""
+    def compile(self, route: Route, names: list[str], capability: int) -> bytes:
+        """One pass of NVRTC: a line with the symbols of the named kernels, and then their cubin."""
         nvrtc, program, size, symbol = library("nvrtc"), c_void_p(), c_size_t(), c_char_p()
         text = route.unit()
         if PLAN_ENTRY in names:
@@ -85,26 +82,17 @@ class Compiler:
             for name in names:
                 check(nvrtc.nvrtcGetLoweredName(program, name.encode(), byref(symbol)))
                 symbols.append(symbol.value or b"")
-            return cubin.raw, symbols
+            return b" ".join(symbols) + b"\n" + cubin.raw
         finally:
             nvrtc.nvrtcDestroyProgram(byref(program))
 
     def compile_once(self, route: Route, names: list[str], capability: int) -> tuple[bytes, list[bytes]]:
-        """The same, through a file that later processes find. A folder that cannot be written only costs time."""
+        """The cubin and the symbols, from the cache if they are there."""
         major, minor = c_int(), c_int()
         check(library("nvrtc").nvrtcVersion(byref(major), byref(minor)))
         inputs = (route.unit(), route.plan, names, capability, self.headers, self.options, major.value, minor.value)
-        file = CUBINS / hashlib.sha256(repr(inputs).encode()).hexdigest()
-        with contextlib.suppress(OSError, ValueError):
-            digest, listed, cubin = file.read_bytes().split(b"\n", 2)
-            if digest == hashlib.sha256(listed + cubin).hexdigest().encode():
-                return cubin, listed.split()
-        cubin, symbols = self.compile(route, names, capability)
-        with contextlib.suppress(OSError):
-            CUBINS.mkdir(parents=True, exist_ok=True)
-            listed = b" ".join(symbols)
-            file.write_bytes(b"\n".join([hashlib.sha256(listed + cubin).hexdigest().encode(), listed, cubin]))
-        return cubin, symbols
+        symbols, cubin = build_once(inputs, lambda: self.compile(route, names, capability)).split(b"\n", 1)
+        return cubin, symbols.split()
 
     def shelf(self, route: Route) -> dict[str, Kernel | Unfit]:
         """What has become of each kernel of the route that was wanted on this device."""

@@ -7,13 +7,13 @@ import math
 import re
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import torch
 
 from .compiler import CORES, PLAN_ENTRY, Compiler, Route
-from .cuda import Unfit, allocate, current_device
+from .cuda import Unfit
 from .schedule import Schedule
 
 SHAPES_KEPT = 16
@@ -45,37 +45,10 @@ class Solver(threading.local):
         self.places = [(self.given + self.new).index(tensor) for tensor in tensors]
         self.routes, self.pinned, self.compiler = routes, pinned, compiler
         self.prepare = functools.lru_cache(SHAPES_KEPT)(self.make_schedule)
-        self.latest: tuple[Any, ...] = (None, (), (), None)  # a call's device, shapes, layouts and launches
 
-    def solve(self, *given: torch.Tensor) -> list[torch.Tensor]:
-        """Takes the inputs and the given outputs, and returns the new ones."""
-        device = current_device()
-        key, addresses, outputs = [device], [], []
-        for x in given:
-            address = x.data_ptr()
-            if address % 16 or x.get_device() != device or not x.is_contiguous():
-                return self.solve_with_copies(given)
-            key += x.shape, x.dtype
-            addresses.append(address)
-        run, layouts = self.prepare(*key)
-        self.latest = device, key[1::2], layouts, run
-        for size, strides, dtype in layouts:
-            outputs.append(x := allocate(size, strides, dtype))
-            addresses.append(x.data_ptr())
-        run(addresses)
-        return outputs
-
-    def solve_with_copies(self, given: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-        """Kernels use 16-byte accesses on row-major data, and run on the current device."""
-        if not given[0].is_cuda or any(x.device != given[0].device for x in given):
-            raise ValueError(f"the tensors must be on one CUDA device, not on {[str(x.device) for x in given]}")
-        dense = [x if x.is_contiguous() and x.data_ptr() % 16 == 0 else x.new_empty(x.shape).copy_(x) for x in given]
-        with torch.cuda.device(given[0].device):
-            outputs = self.solve(*dense)
-        for tensor, x, copy in zip(self.given, given, dense, strict=True):
-            if tensor.kind == "given output" and copy is not x:
-                x.copy_(copy)
-        return outputs
+    def make_schedule(self, device: int, *key: Any) -> tuple[Any, ...]:
+        """What a call needs for tensors of the sizes and types in `key`."""
+        raise NotImplementedError
 
     def read_shape(self, sizes: Sequence[Any], dtypes: Sequence[torch.dtype], known: dict[str, int]) -> dict[str, int]:
         values = dict(known)
@@ -95,11 +68,6 @@ class Solver(threading.local):
             if values[dim] not in allowed:
                 raise ValueError(f"{dim} must be one of {allowed}, not {values[dim]}")
         return values
-
-    def make_schedule(self, device: int, *key: Any) -> tuple[Callable[[list[int]], None], list[Any]]:
-        values = self.read_shape(key[0::2], key[1::2], {})
-        schedule = self.schedule_for(values)
-        return schedule.run if schedule else lambda addresses: None, self.layouts(values)
 
     def layouts(self, values: dict[str, int]) -> list[Any]:
         layouts = []
