@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hone VERSION 0.1.0 LANGUAGES CXX)
+project(hone VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -9,6 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(HONE_WERROR "Treat compiler warnings as errors" OFF)
 option(HONE_TESTS "Build the tests" OFF)
+option(HONE_UNITY "Compile each folder as one unit, so that headers are read once" ON)
 option(HONE_SANITIZE "Build with ASan and UBSan" OFF)
 option(HONE_FUZZ "Build the fuzzer, which takes Clang" OFF)
 

@@ -3,9 +3,11 @@
 function(hone_component name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /export/launcher/)  # an export compiles it where it runs
   add_library(hone_${name} STATIC ${sources})
   target_include_directories(hone_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(hone_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  set_target_properties(hone_${name} PROPERTIES UNITY_BUILD ${HONE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 
   add_executable(layer_${name} $<TARGET_OBJECTS:hone_${name}> ${PROJECT_BINARY_DIR}/generated/empty_main.cpp)
   target_link_libraries(layer_${name} PRIVATE ${ARG_PUBLIC} ${ARG_PRIVATE})

@@ -1,18 +1,8 @@
-add_subdirectory(support)
-add_subdirectory(model)
-add_subdirectory(config)
-add_subdirectory(compile)
-add_subdirectory(device)
-add_subdirectory(judge)
-add_subdirectory(evaluate)
-add_subdirectory(ledger)
-add_subdirectory(llm)
-add_subdirectory(search)
-add_subdirectory(leaderboard)
-add_subdirectory(launcher)
-add_subdirectory(scaffold)
-add_subdirectory(web)
-add_subdirectory(cli)
+# From the bottom up: a folder may depend only on those before it.
+foreach(folder support core settings ledger problem compile device measure worker pool judge export board llm agent search
+               commands web cli)
+  add_subdirectory(${folder})
+endforeach()
 
 add_executable(hone main.cpp)
 target_link_libraries(hone PRIVATE hone_cli)

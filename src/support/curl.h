@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "support/paths.h"
+
 namespace hone {
 
 // Owns a libcurl handle and the headers that it sends. It is safe in any thread.
@@ -22,6 +24,13 @@ class Curl {
     curl_easy_setopt(get(), CURLOPT_HTTPHEADER, list);
     curl_easy_setopt(get(), CURLOPT_NOPROGRESS, 0L);  // the progress callback is what sees a stop request
     curl_easy_setopt(get(), CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(get(), CURLOPT_TCP_KEEPALIVE, 1L);  // routers drop a connection that is silent for minutes
+    // The curl program reads these variables, and the library does not. Of the files, the last one that is set holds.
+    for (const char* name : {"REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+      if (const auto file = environment_variable(name)) curl_easy_setopt(get(), CURLOPT_CAINFO, file->c_str());
+    }
+    if (const auto folder = environment_variable("SSL_CERT_DIR"))
+      curl_easy_setopt(get(), CURLOPT_CAPATH, folder->c_str());
   }
 
   [[nodiscard]] CURL* get() const { return handle_.get(); }  // null if libcurl did not start

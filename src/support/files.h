@@ -31,9 +31,27 @@ class Descriptor {
 
 // Both throw UsageError if the file cannot be read or holds more than `limit` bytes. Pipes work too.
 std::string read_bytes(const fs::path& path, size_t limit);
-std::string read_text(const fs::path& path, size_t limit = kMiB);  // normalized; refuses binary files
+std::string read_text(const fs::path& path, size_t limit = kMiB);  // through decode_text()
 
-// Readers see the old content or the new, never a part. Creates missing folders.
+// Writes a file so that readers see the old content or the new, never a part. Creates missing folders. Throws Error.
+class FileWriter {
+ public:
+  explicit FileWriter(fs::path path);
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  ~FileWriter();  // without commit(), the old content stays
+
+  void write(std::string_view content);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  fs::path path_;
+  std::string draft_;  // empty if the path is written in place
+  Descriptor file_;
+};
+
 void write_file(const fs::path& path, std::string_view content);
 
 // A folder that is removed with its owner.

@@ -85,4 +85,9 @@ std::string format_npy(const NpyArray& array) {
   return file + header + array.data;
 }
 
+bool has_own_npy_header(std::string_view bytes) {
+  const std::string_view header = bytes.substr(0, bytes.find('}'));
+  return bytes.starts_with(kMagic) && (header.ends_with(", ), ") || header.ends_with("(), "));
+}
+
 }  // namespace hone

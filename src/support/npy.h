@@ -19,4 +19,7 @@ NpyArray parse_npy(std::string_view bytes, const std::string& name);
 
 std::string format_npy(const NpyArray& array);
 
+// Whether format_npy() wrote this header. It ends a shape with ", )", which NumPy does not.
+bool has_own_npy_header(std::string_view bytes);
+
 }  // namespace hone

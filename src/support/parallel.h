@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
 namespace hone {
 
-inline int core_count() { return static_cast<int>(std::max(1U, std::thread::hardware_concurrency())); }
+// The cores that this process may use: those of its affinity mask, within the CPU quota of its control groups.
+int core_count();
+
+// The quota in whole cores, rounded up, of the groups that /proc/self/cgroup lists as `membership`, under `root`.
+std::optional<int> cpu_quota(const std::string& root, const std::string& membership);
 
 // Calls work(0) to work(count - 1) on up to `threads` threads. After a failure no further call starts, and the
 // exception with the lowest index is rethrown.

@@ -38,6 +38,8 @@ Descriptor make_log() {
   return log;
 }
 
+Descriptor no_input() { return Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)); }
+
 std::string read_log(const Descriptor& log) {
   std::string text(kOutputLimit, '\0');
   text.resize(static_cast<size_t>(std::max<ssize_t>(0, pread(log.get(), text.data(), text.size(), 0))));
@@ -45,18 +47,17 @@ std::string read_log(const Descriptor& log) {
 }
 
 // A child with a channel also gets a process group of its own.
-pid_t spawn(const std::vector<std::string>& command, char** environment, int output, std::optional<int> channel) {
+pid_t spawn(const std::vector<std::string>& command, char** environment, const std::array<int, 3>& standard,
+            std::optional<int> channel) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_init(&attributes);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  for (int fd = 0; fd < 3; ++fd) posix_spawn_file_actions_adddup2(&actions, standard.at(fd), fd);
   if (channel) {
     posix_spawn_file_actions_adddup2(&actions, *channel, kChannelDescriptor);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   }
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + (channel ? 1 : 0));
 
   pid_t pid = 0;
@@ -109,7 +110,7 @@ Child::Child(const std::vector<std::string>& command, const Environment& environ
   const Descriptor far_end(sockets[1]);
   std::vector<std::string> assignments;
   for (const auto& [name, value] : environment) assignments.push_back(fmt::format("{}={}", name, value));
-  pid_ = spawn(command, c_strings(assignments).data(), output_.get(), far_end.get());
+  pid_ = spawn(command, c_strings(assignments).data(), {no_input().get(), output_.get(), output_.get()}, far_end.get());
 }
 
 Child::~Child() { end(); }
@@ -122,12 +123,12 @@ std::string Child::take_output() {
   return text;
 }
 
-std::string Child::end() {
-  if (pid_ == 0) return "already ended";
+ChildExit Child::end() {
+  if (pid_ == 0) return {"already ended"};
   kill(-pid_, SIGKILL);
   const int status = reap(std::exchange(pid_, 0));
-  return WIFSIGNALED(status) ? lowercase(strsignal(WTERMSIG(status)))
-                             : fmt::format("exit status {}", WEXITSTATUS(status));
+  if (!WIFSIGNALED(status)) return {fmt::format("exit status {}", WEXITSTATUS(status))};
+  return {lowercase(strsignal(WTERMSIG(status))), WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM};
 }
 
 Seconds Child::cpu_time() const {
@@ -137,10 +138,6 @@ Seconds Child::cpu_time() const {
     return Clock::now().time_since_epoch();  // some sandboxes hide other processes' clocks
   }
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
-bool was_killed(const std::string& ending) {
-  return ending == lowercase(strsignal(SIGKILL)) || ending == lowercase(strsignal(SIGTERM));
 }
 
 Channel parent_channel() { return Channel(Descriptor(kChannelDescriptor)); }
@@ -155,10 +152,19 @@ void die_with_parent() {
   }).detach();
 }
 
+pid_t start_program(const std::vector<std::string>& command, const std::array<int, 3>& descriptors) {
+  return spawn(command, environ, descriptors, std::nullopt);
+}
+
+int wait_for_program(pid_t pid) {
+  const int status = reap(pid);
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 Finished run_program(const std::vector<std::string>& command) {
   const Descriptor log = make_log();
-  const int status = reap(spawn(command, environ, log.get(), std::nullopt));
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_log(log)};
+  const int status = wait_for_program(start_program(command, {no_input().get(), log.get(), log.get()}));
+  return {status, read_log(log)};
 }
 
 }  // namespace hone

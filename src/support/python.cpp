@@ -43,7 +43,7 @@ Message Python::call(const std::string& function, Message arguments) {
   child_.channel().send(arguments);
   std::optional<Message> reply = child_.channel().receive();
   if (!reply || reply->empty()) {
-    const std::string ending = child_.end();
+    const std::string ending = child_.end().description;
     throw Error("{} ended ({}): {}", program_, ending, clip(trim(child_.take_output()), 2000));
   }
   std::fputs(printable(child_.take_output()).c_str(), stderr);

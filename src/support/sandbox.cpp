@@ -37,7 +37,7 @@ constexpr std::string_view kComputeCalls =
 // What a compiler driver adds. The files that these reach are limited by Landlock.
 constexpr std::string_view kProgramCalls =
     "clone clone3 fork vfork execve wait4 dup dup2 dup3 close_range arch_prctl set_tid_address set_robust_list rseq "
-    "unlink unlinkat ftruncate fallocate umask fchmod";
+    "mkdir mkdirat unlink unlinkat ftruncate fallocate umask fchmod";
 
 bool has_landlock() { return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION) >= 1; }
 bool has_seccomp() { return seccomp_api_get() >= 2; }

@@ -11,6 +11,7 @@ namespace hone {
 namespace {
 
 std::atomic<bool> requested = false;
+std::atomic<int> requests = 0;
 std::atomic<bool> signalled = false;
 
 void on_signal(int number) {
@@ -21,18 +22,21 @@ void on_signal(int number) {
 }  // namespace
 
 void stop_on_signals() {
+  std::signal(SIGXFSZ, [](int) {});  // so that a write past `ulimit -f` fails with an error, and does not kill
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
   if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
 }
 
+StopRequest::StopRequest() { ++requests; }
+StopRequest::~StopRequest() { --requests; }
+
 void request_stop() { requested = true; }
-void clear_stop() { requested = signalled.load(); }
-bool stop_requested() { return requested; }
+bool stop_requested() { return requested || requests > 0; }
 bool stopped_by_signal() { return signalled; }
 
 void throw_if_stopped() {
-  if (requested) throw Interrupted();
+  if (stop_requested()) throw Interrupted();
 }
 
 void pause_for(Seconds duration) {

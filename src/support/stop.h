@@ -16,8 +16,16 @@ struct Interrupted : std::exception {
 // Makes SIGINT, SIGTERM and SIGHUP request a stop. A second signal ends the process at once.
 void stop_on_signals();
 
-void request_stop();
-void clear_stop();
+// Asks every wait of this process to throw Interrupted, for as long as it lives.
+class StopRequest {
+ public:
+  StopRequest();
+  StopRequest(const StopRequest&) = delete;
+  StopRequest& operator=(const StopRequest&) = delete;
+  ~StopRequest();
+};
+
+void request_stop();  // for ever, as a signal does
 [[nodiscard]] bool stop_requested();
 [[nodiscard]] bool stopped_by_signal();
 void throw_if_stopped();

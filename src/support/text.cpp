@@ -1,63 +1,25 @@
 #include "support/text.h"
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
 
+#include "support/error.h"
+
 namespace hone {
 namespace {
 
-// Converts the longest valid prefix of `bytes` to UTF-8 and removes it from `bytes`.
-std::string take_valid(std::string_view& bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return "";
-  std::string text(3 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  bytes.remove_prefix(bytes.size() - in_left);
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
-
-// The length of the well-formed UTF-8 character that starts `bytes`, or 0.
-size_t character_length(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return 1;
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || bytes.size() < length) return 0;
-  if (!std::all_of(bytes.begin() + 1, bytes.begin() + length, is_continuation)) return 0;
-  const auto second = static_cast<unsigned char>(bytes[1]);
-  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool unassignable = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
-  return overlong || unassignable ? 0 : length;
-}
-
-std::string to_utf8(std::string_view bytes) {
-  std::string text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) text = take_valid(bytes, "UTF-16");
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  while (!bytes.empty()) {
-    const size_t length = character_length(bytes);
-    std::string_view character = bytes.substr(0, std::max<size_t>(length, 1));
-    bytes.remove_prefix(character.size());
-    if (length > 0) {
-      text += character;
-    } else {
-      const std::string converted = take_valid(character, "CP1252");
-      text += converted.empty() ? "\uFFFD" : converted;
-    }
-  }
-  return text;
+std::string with_newlines(icu::UnicodeString text) {
+  std::string bytes;
+  if (text.startsWith(icu::UnicodeString(u'\uFEFF'))) text.remove(0, 1);
+  return replace_all(replace_all(text.toUTF8String(bytes), "\r\n", "\n"), "\r", "\n");
 }
 
 template <typename T>
@@ -72,8 +34,21 @@ std::optional<T> parse_whole(std::string_view text) {
 
 }  // namespace
 
-std::string normalize_text(std::string_view bytes) {
-  return replace_all(replace_all(to_utf8(bytes), "\r\n", "\n"), "\r", "\n");
+std::string normalize_text(std::string_view bytes) { return with_newlines(icu::UnicodeString::fromUTF8(bytes)); }
+
+std::string decode_text(std::string_view bytes, const std::string& file) {
+  UErrorCode status = U_ZERO_ERROR;
+  const auto size = static_cast<int32_t>(bytes.size());
+  const char* marked = ucnv_detectUnicodeSignature(bytes.empty() ? "" : bytes.data(), size, nullptr, &status);
+  const icu::LocalUConverterPointer converter(ucnv_open(marked != nullptr ? marked : "UTF-8", &status));
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  std::u16string units(bytes.size() + 1, u'\0');
+  units.resize(ucnv_toUChars(converter.getAlias(), units.data(), size + 1, bytes.begin(), size, &status));
+  std::string text = with_newlines({units.data(), static_cast<int32_t>(units.size())});  // up to the first flaw
+  const size_t zero = text.find('\0');
+  if (U_SUCCESS(status) != 0 && zero == std::string::npos) return text;
+  throw UsageError("{}:{}: this is not UTF-8 text; save the file as UTF-8", file,
+                   1 + std::ranges::count(std::string_view(text).substr(0, zero), '\n'));
 }
 
 std::string printable(std::string_view text) {
@@ -94,30 +69,19 @@ std::string printable(std::string_view text) {
 std::string clip(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
   size_t end = std::max<size_t>(limit, 3) - 3;
-  while (end > 0 && is_continuation(text[end])) --end;
+  while (end > 0 && U8_IS_TRAIL(text[end])) --end;
   return std::string(text.substr(0, end)) + "…";
 }
 
-std::string_view trim(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
-}
+// Boost's string algorithms take long to compile, so they are instantiated here alone.
 
-std::string lowercase(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
+std::string_view trim(std::string_view text) { return boost::trim_copy_if(text, boost::is_any_of(" \t\r\n")); }
+
+std::string lowercase(std::string_view text) { return boost::to_lower_copy(std::string(text)); }
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
-  for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.emplace_back(text);
-  return parts;
+  return boost::split(parts, text, boost::is_from_range(separator, separator));
 }
 
 std::vector<std::string> split_lines(std::string_view text) {
@@ -127,23 +91,12 @@ std::vector<std::string> split_lines(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) text += separator;
-    text += parts[i];
-  }
-  return text;
+  return boost::join(parts, separator);
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  if (!contains(text, from)) return text;
-  std::string result;
-  size_t start = 0;
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, start)) {
-    result.append(text, start, at - start).append(to);
-    start = at + from.size();
-  }
-  return result.append(text, start);
+  if (contains(text, from)) text = boost::replace_all_copy(text, from, to);
+  return text;
 }
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }

@@ -8,8 +8,12 @@
 
 namespace hone {
 
-// Text as editors save it (UTF-8 or UTF-16 with a byte-order mark, Windows-1252, CRLF) to valid UTF-8 with LF.
+// What a program printed, as valid UTF-8 with LF. Bytes that are not UTF-8 become U+FFFD.
 std::string normalize_text(std::string_view bytes);
+
+// A file in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark, as UTF-8 with LF. Throws a UsageError that names
+// `file` and the line otherwise.
+std::string decode_text(std::string_view bytes, const std::string& file);
 
 // Replaces control characters other than newline and tab, so that foreign text cannot drive a terminal.
 std::string printable(std::string_view text);

@@ -1,0 +1,1 @@
+hone_component(core PUBLIC hone_support)

@@ -1,1 +1,0 @@
-hone_component(model PUBLIC hone_support)
