@@ -9,7 +9,9 @@ __global__ void bias_relu(const float* x, const float* bias, float* out, int64_t
 #pragma unroll
   for (int step = 0; step < kEach; ++step) {
     const int64_t i = first + step * kThreads;
-    if (i < size) out[i] = 2 * fmaxf(x[i] + bias[i % width], 0);
+    if (i >= size) return;
+    const float sum = x[i] + bias[i % width];
+    out[i] = sum != sum ? sum : 2 * fmaxf(sum, 0);  // fmaxf drops a NaN, which has to show in the result
   }
 }
 

@@ -10,9 +10,9 @@ HONE_GENERATE(Plan& plan, const ExampleCase& io) {
 }
 
 __global__ void compare(const float* x, const float* bias, const float* out, int64_t size, int width, double* share) {
-  check_elements(size, share, [&](int64_t i) {
+  check_output(out, size, share, [&](int64_t i) {
     const double wanted = 2 * fmax(double{x[i]} + bias[i % width], 0.0);
-    return share_of(out[i] - wanted, 1e-6 + 1e-5 * wanted);
+    return Expected{wanted, 1e-6 + 1e-5 * wanted};
   });
 }
 

@@ -1,4 +1,4 @@
-"""What a kernel must compute. Without a function generate(), the inputs are standard normal."""
+"""What a kernel must compute. Without a function generate(), the timed inputs are standard normal."""
 
 import torch
 

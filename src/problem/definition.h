@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/yaml.h"
-#include "model/problem.h"
+#include "core/problem.h"
+#include "settings/yaml.h"
 
 namespace hone {
 

@@ -1,6 +1,6 @@
-#include "config/leaderboard_settings.h"
+#include "settings/leaderboard_settings.h"
 
-#include "model/device_info.h"
+#include "core/device_info.h"
 
 namespace hone {
 

@@ -1,4 +1,4 @@
-#include "config/io_header.h"
+#include "problem/io_header.h"
 
 #include <fmt/core.h>
 
@@ -24,7 +24,9 @@ class StructWriter {
     for (const Tensor& tensor : tensors) {
       fields_ += fmt::format("  hone::Buffer<{}{}> {}{{{}}};", read_only ? "const " : "", traits(tensor.element).cuda,
                              tensor.name, buffers_++);
-      fields_ += tensor.dims.empty() ? "\n" : fmt::format("  // {}\n", join(tensor.dims, " x "));
+      fields_ += tensor.dims.empty()
+                     ? "\n"
+                     : fmt::format("  // {}\n", replace_all(printable(join(tensor.dims, " x ")), "\n", " "));
     }
   }
 

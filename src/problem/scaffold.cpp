@@ -1,9 +1,10 @@
-#include "scaffold/folder.h"
+#include "problem/scaffold.h"
 
 #include <algorithm>
 #include <cctype>
 
-#include "config/problem_folder.h"
+#include "problem/folder.h"
+#include "problem/folder_files.h"
 #include "support/error.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -34,7 +35,7 @@ Draft draft_example(const std::string& name, bool with_torch) {
   Draft draft{name};
   for (const char* part : {"common", with_torch ? "torch" : "cuda"}) {
     for (const fs::directory_entry& entry : fs::directory_iterator(data_root() / "templates" / part)) {
-      if (!entry.is_regular_file()) continue;
+      if (is_hidden(entry.path()) || !is_file(entry.path())) continue;
       draft.files[entry.path().filename()] += replace_all(read_text(entry.path()), "Example", struct_name(name));
     }
   }

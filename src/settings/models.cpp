@@ -1,89 +1,74 @@
-#include "config/models.h"
+#include "settings/models.h"
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 
+#include "settings/providers.h"
 #include "support/paths.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace hone {
 namespace {
 
-// What PROVIDER/MODEL stands for. The first provider of each API is that API's default.
-struct Provider {
-  std::string_view name, api, url, key_env, url_env;
-};
-
-constexpr std::array<Provider, 8> kProviders{{
-    {"anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"},
-    {"openai", "openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
-    {"gemini", "gemini", "https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "GEMINI_BASE_URL"},
-    {"openrouter", "openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL"},
-    {"deepseek", "openai-chat", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL"},
-    {"ollama", "openai-chat", "http://localhost:11434/v1", "", "OLLAMA_BASE_URL"},
-    {"vllm", "openai-chat", "http://localhost:8000/v1", "", "VLLM_BASE_URL"},
-    {"command", "command", "", "", ""},
-}};
-
-std::string host_of(const std::string& url) {
-  const size_t start = url.find("//");
-  return start == std::string::npos ? "" : url.substr(start + 2, url.find('/', start + 2) - start - 2);
-}
-
-void use_provider(ModelSettings& model, const Provider& provider) {
-  model.api = provider.api;
-  model.url = environment_variable(std::string(provider.url_env)).value_or(std::string(provider.url));
-  model.key_env = provider.key_env;
-  if (provider.name == "gemini" && !environment_variable(model.key_env) && environment_variable("GOOGLE_API_KEY")) {
-    model.key_env = "GOOGLE_API_KEY";
-  }
-}
-
-std::vector<std::string> shell_line(const std::string& line) { return {"/bin/sh", "-c", line}; }
-
-std::string program_name(const std::string& line) { return fs::path(split(trim(line), ' ').front()).filename(); }
-
-std::optional<ModelSettings> from_shorthand(const std::string& text) {
-  const size_t slash = text.find('/');
-  const auto* const provider = std::ranges::find(kProviders, text.substr(0, slash), &Provider::name);
-  if (slash == std::string::npos || slash + 1 == text.size() || provider == kProviders.end()) return std::nullopt;
-  ModelSettings model{.model = text.substr(slash + 1)};
-  use_provider(model, *provider);
-  if (model.api == "command") {
-    model.command = shell_line(model.model);
-    model.model = program_name(model.model);
-  }
-  return model;
-}
-
 UsageError no_provider(const Yaml& name) {
-  std::vector<std::string> known;
-  for (const Provider& provider : kProviders) known.emplace_back(provider.name);
   return name.error(
       fmt::format(R"(the model "{}" needs a server: write PROVIDER/MODEL ({}), or give a url under `models`)",
-                  clip(name.text(), 60), suggest(split(name.text(), '/').front(), known)));
+                  clip(quotable(name.text()), 60), suggest(split(name.text(), '/').front(), provider_names())));
 }
 
 Price read_price(const Yaml& yaml) {
-  Price price;
+  std::vector<std::optional<double>> parts;
   if (yaml.is_scalar()) {
-    const std::vector<std::string> parts = split(yaml.text(), ',');
-    price.input = parse_number(parts.front()).value_or(-1);
-    price.output = parse_number(parts.back()).value_or(-1);
-    if (parts.size() != 2 || price.input < 0 || price.output < 0) {
-      throw yaml.error("a price is INPUT,OUTPUT in dollars for a million tokens, as in 3,15");
+    for (const std::string& part : split(yaml.text(), ',')) parts.push_back(parse_number(trim(part)));
+    const auto is_price = [](std::optional<double> part) { return part.value_or(-1) >= 0; };
+    if (parts.size() < 2 || parts.size() > 4 || !std::ranges::all_of(parts, is_price)) {
+      throw yaml.error(
+          "a price is INPUT,OUTPUT in dollars for a million tokens, as in 3,15; the prices of reading and of writing "
+          "the cache may follow, as in 3,15,0.3,3.75");
     }
+    parts.resize(4);
   } else {
     yaml.allow_keys({"input", "cached", "cache_write", "output"});
-    price = {.input = yaml.required("input").number(0), .output = yaml.required("output").number(0)};
+    parts = {yaml.required("input").number(0), yaml.required("output").number(0)};
+    for (const char* key : {"cached", "cache_write"}) {
+      parts.push_back(yaml[key] ? std::optional(yaml[key].number(0)) : std::nullopt);
+    }
   }
   // Where a price is not given, the dearest that providers ask keeps a budget safe.
-  const auto optional = [&](const char* key, double otherwise) {
-    return !yaml.is_scalar() && yaml[key] ? yaml[key].number(0) : otherwise;
-  };
-  price.cached = optional("cached", price.input);
-  price.cache_write = optional("cache_write", 1.25 * price.input);
-  return price;
+  const double input = parts[0].value_or(0);
+  return {input, parts[2].value_or(input), parts[3].value_or(1.25 * input), parts[1].value_or(0)};
+}
+
+// The value is not repeated, since it may well be the key.
+std::string read_variable_name(const Yaml& yaml, const std::string& setting) {
+  std::string name = yaml.is_scalar() ? yaml.text() : "";
+  if (!is_identifier(name) || (looks_like_key(name) && !environment_variable(name))) {
+    throw yaml.error(setting + " is the name of an environment variable, not the key");
+  }
+  return name;
+}
+
+std::vector<RequestHeader> read_headers(const Yaml& yaml) {
+  if (yaml && yaml.is_scalar()) throw yaml.error("headers is a set of `name: value` or `name: {env: VARIABLE}`");
+  std::vector<RequestHeader> headers;
+  for (const auto& [name, value] : yaml.entries()) {
+    const auto fits_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
+    if (name.empty() || !std::ranges::all_of(name, fits_name)) {
+      throw value.error("a header's name has only letters, digits and hyphens; write `name: value`, with a space");
+    }
+    RequestHeader& header = headers.emplace_back(RequestHeader{name});
+    if (!value.is_scalar()) {
+      value.allow_keys({"env"});
+      header.value_env = read_variable_name(value.required("env"), "env");
+      continue;
+    }
+    header.value = trim(value.text());
+    if (header.value.empty() || std::ranges::any_of(header.value, [](char c) { return c < ' ' || c > '~'; })) {
+      throw value.error(fmt::format("the header {} needs one line of ASCII text", quotable(name)));
+    }
+  }
+  return headers;
 }
 
 std::string read_url(const Yaml& yaml) {
@@ -99,7 +84,7 @@ std::string read_url(const Yaml& yaml) {
 
 // A provider's key goes only to that provider: a model with a url of its own has no key unless it names one.
 ModelSettings read_server(const Yaml& yaml) {
-  ModelSettings model;
+  ModelSettings model{.patience = kServerPatience};
   if (yaml["command"]) model.api = "command";
   if (const Yaml value = yaml["api"]) {
     model.api = value.choice({"anthropic", "openai-responses", "openai-chat", "gemini", "command"});
@@ -107,15 +92,17 @@ ModelSettings read_server(const Yaml& yaml) {
   if (model.api == "command") {
     const Yaml command = yaml.required("command");
     if (trim(join(command.texts(), "")).empty()) throw command.error("command must name a program");
+    model.patience = ModelSettings().patience;
     model.command = command.is_scalar() ? shell_line(command.text()) : command.texts();
-    model.model = yaml["model"] ? yaml["model"].text() : program_name(command.texts().front());
+    model.model = yaml["model"] ? yaml["model"].text() : program_name(join(command.texts(), " "));
     return model;
   }
   model.model = yaml.required("model").text();
   if (yaml["url"] || (yaml["api"] && model.api == "openai-chat")) {
     model.url = read_url(yaml.required("url"));
+    if (host_of(model.url).ends_with(":11434") && model.api != "anthropic") model.url = with_v1(model.url);  // Ollama
   } else if (yaml["api"]) {
-    use_provider(model, *std::ranges::find(kProviders, model.api, &Provider::api));
+    use_default_provider(model);
   } else if (const std::optional<ModelSettings> named = from_shorthand(model.model)) {
     return *named;
   } else {
@@ -124,19 +111,25 @@ ModelSettings read_server(const Yaml& yaml) {
   return model;
 }
 
+// A model's name is stored with every call.
+ModelSettings with_safe_name(ModelSettings model, const Yaml& yaml) {
+  if (!contains(model.model, "/") && looks_like_key(model.model)) {
+    throw yaml.error(
+        "the model's name looks like a key; put the key in an environment variable, and name that in key_env");
+  }
+  return model;
+}
+
 ModelSettings read_model(const Yaml& yaml) {
   if (yaml.is_scalar()) {
-    if (const std::optional<ModelSettings> named = from_shorthand(yaml.text())) return *named;
+    if (const std::optional<ModelSettings> named = from_shorthand(yaml.text())) return with_safe_name(*named, yaml);
     throw no_provider(yaml);
   }
   yaml.allow_keys({"api", "url", "model", "command", "key_env", "effort", "max_tokens", "max_tokens_field", "extra",
-                   "price", "patience_seconds", "outage_minutes"});
-  ModelSettings model = read_server(yaml);
-  if (const Yaml value = yaml["key_env"]) {
-    model.key_env = value.text();
-    // The value is not repeated, since it may well be the key.
-    if (!is_identifier(model.key_env)) throw value.error("key_env is the name of an environment variable, not the key");
-  }
+                   "headers", "price", "patience_seconds", "outage_minutes"});
+  ModelSettings model = with_safe_name(read_server(yaml), yaml);
+  if (const Yaml value = yaml["key_env"]) model.key_env = read_variable_name(value, "key_env");
+  model.headers = read_headers(yaml["headers"]);
   if (const Yaml value = yaml["effort"]) model.effort = value.text();
   if (const Yaml value = yaml["max_tokens"]) model.max_tokens = value.integer(1, 100'000'000);
   if (host_of(model.url) == "api.openai.com") model.max_tokens_field = "max_completion_tokens";
@@ -169,12 +162,13 @@ ModelSettings choose(const std::vector<ModelSettings>& listed, const Yaml& name)
 std::vector<ModelSettings> read_models(const Yaml& settings) {
   std::vector<ModelSettings> models;
   for (const Yaml& model : settings["models"].items()) models.push_back(read_model(model));
-  if (const Yaml name = settings["model"]) models = {choose(models, name)};
-  for (const char* key : {"effort", "price"}) {
+  if (const Yaml name = settings["model"]) models = {with_safe_name(choose(models, name), name)};
+  for (const char* key : {"effort", "price", "max_tokens"}) {
     if (settings[key] && models.empty()) throw settings[key].error(fmt::format("{} needs a model: add --model", key));
   }
   for (ModelSettings& model : models) {
     if (const Yaml value = settings["effort"]) model.effort = value.text();
+    if (const Yaml value = settings["max_tokens"]) model.max_tokens = value.integer(1, 100'000'000);
     if (const Yaml value = settings["price"]) model.price = read_price(value);
   }
   return models;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/settings.h"
+#include "core/settings.h"
 #include "support/files.h"
 
 namespace hone {

@@ -1,10 +1,11 @@
-#include "config/settings_file.h"
+#include "settings/settings_file.h"
 
 #include <algorithm>
 
-#include "config/leaderboard_settings.h"
-#include "config/models.h"
-#include "config/yaml.h"
+#include "settings/leaderboard_settings.h"
+#include "settings/models.h"
+#include "settings/workers.h"
+#include "settings/yaml.h"
 
 namespace hone {
 namespace {
@@ -41,42 +42,35 @@ Budget read_budget(const Yaml& yaml) {
 }
 
 Limits read_limits(const Yaml& yaml) {
-  yaml.allow_keys({"compile_seconds", "run_seconds", "memory_mb"});
+  yaml.allow_keys({"compile_seconds", "run_seconds", "silence_seconds", "memory_mb"});
   Limits limits;
   if (const Yaml value = yaml["compile_seconds"]) limits.compile = Seconds(value.number(0.01, 1e6));
   if (const Yaml value = yaml["run_seconds"]) limits.run = Seconds(value.number(0.01, 1e6));
+  if (const Yaml value = yaml["silence_seconds"]) limits.silence = Seconds(value.number(1, 1e6));
   if (const Yaml value = yaml["memory_mb"])
     limits.memory_bytes = static_cast<size_t>(value.integer(512, 1 << 30)) * kMiB;
   return limits;
 }
 
-SlurmSettings read_slurm(const Yaml& yaml) {
-  yaml.allow_keys(
-      {"partition", "jobs", "gpus", "gpu_type", "hours", "patience_hours", "options", "address", "port", "program"});
-  SlurmSettings slurm{.options = yaml["options"].texts()};
-  if (const Yaml value = yaml["partition"]) slurm.partition = value.text();
-  if (const Yaml value = yaml["jobs"]) slurm.jobs = static_cast<int>(value.integer(1, 256));
-  if (const Yaml value = yaml["gpus"]) slurm.gpus = static_cast<int>(value.integer(0, 16));
-  if (const Yaml value = yaml["gpu_type"]) slurm.gpu_type = value.text();
-  if (const Yaml value = yaml["hours"]) slurm.time_limit = Seconds(3600 * value.number(0.01, 1e4));
-  if (const Yaml value = yaml["patience_hours"]) slurm.patience = Seconds(3600 * value.number(0, 1e4));
-  if (const Yaml value = yaml["address"]) slurm.address = value.text();
-  if (const Yaml value = yaml["port"]) slurm.port = static_cast<int>(value.integer(0, 65535));
-  if (const Yaml value = yaml["program"]) slurm.program = value.text();
-  for (const std::string& option : slurm.options) {
-    if (option.starts_with('-')) continue;
-    throw yaml["options"].error(fmt::format(R"("{}" is not an option of sbatch; write each as --name=value)", option));
+std::vector<std::string> read_workers(const Yaml& yaml) {
+  std::vector<std::string> workers;
+  for (const Yaml& item : yaml.items()) {
+    try {
+      parse_ssh_host(workers.emplace_back(item.text()));
+    } catch (const UsageError& error) {
+      throw item.error(error.what());
+    }
   }
-  return slurm;
+  return workers;
 }
 
 }  // namespace
 
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
-  yaml.allow_keys({"problem",  "evaluator",   "accuracy",          "start",  "seed",   "models", "model", "effort",
-                   "price",    "adviser",     "strategy",          "search", "budget", "limits", "jobs",  "sweep",
-                   "sanitize", "leaderboard", "allow_unsandboxed", "slurm"});
+  yaml.allow_keys({"problem",  "evaluator",   "accuracy",          "start",  "seed",    "models",    "model", "effort",
+                   "price",    "adviser",     "strategy",          "search", "budget",  "limits",    "jobs",  "sweep",
+                   "sanitize", "leaderboard", "allow_unsandboxed", "slurm",  "workers", "max_tokens"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();
@@ -92,6 +86,7 @@ Settings load_settings(const std::optional<fs::path>& file, const std::vector<st
   settings.search = read_search(yaml, settings.models);
   settings.leaderboard = read_leaderboard_settings(yaml["leaderboard"]);
   settings.slurm = read_slurm(yaml["slurm"]);
+  settings.workers = read_workers(yaml["workers"]);
   return settings;
 }
 

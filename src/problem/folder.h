@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/problem.h"
+#include "core/problem.h"
 #include "support/files.h"
 
 namespace hone {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "scaffold/folder.h"
+#include "problem/scaffold.h"
 
 namespace hone {
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <yaml-cpp/yaml.h>
-
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "settings/yaml_tree.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -19,7 +18,7 @@ class Yaml {
   // `overrides` are "key.path=value", and win over the file. Without a file there are only those.
   static Yaml load(const std::optional<fs::path>& file, const std::vector<std::string>& overrides = {});
 
-  explicit operator bool() const { return node_.IsDefined() && !node_.IsNull(); }
+  explicit operator bool() const { return node_->kind != YamlNode::Kind::null; }
 
   void allow_keys(const std::vector<std::string>& known) const;
   Yaml operator[](const std::string& key) const;
@@ -35,7 +34,7 @@ class Yaml {
   [[nodiscard]] double number(double least, double most = 1e12) const;
   [[nodiscard]] int64_t integer(int64_t least, int64_t most = INT64_MAX) const;
   [[nodiscard]] bool boolean() const;
-  [[nodiscard]] bool is_scalar() const { return node_.IsScalar(); }
+  [[nodiscard]] bool is_scalar() const { return node_->kind == YamlNode::Kind::scalar; }
   [[nodiscard]] std::string json() const;  // a value in quotes stays a string
 
   [[nodiscard]] UsageError error(const std::string& message) const;
@@ -46,12 +45,12 @@ class Yaml {
     std::set<std::string> overridden;
   };
 
-  Yaml(const YAML::Node& node, std::shared_ptr<const Source> source, std::string path, int line)
-      : node_(node), source_(std::move(source)), path_(std::move(path)), line_(line) {}
-  [[nodiscard]] Yaml child(const YAML::Node& node, const std::string& name, int line) const;
+  Yaml(YamlNode::Pointer node, std::shared_ptr<const Source> source, std::string path, int line)
+      : node_(std::move(node)), source_(std::move(source)), path_(std::move(path)), line_(line) {}
+  [[nodiscard]] Yaml child(const YamlNode::Pointer& node, const std::string& name, int line) const;
   [[nodiscard]] UsageError expected(const std::string& what) const;
 
-  YAML::Node node_;
+  YamlNode::Pointer node_;
   std::shared_ptr<const Source> source_;
   std::string path_;
   int line_;

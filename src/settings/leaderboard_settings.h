@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/yaml.h"
-#include "model/settings.h"
+#include "core/settings.h"
+#include "settings/yaml.h"
 
 namespace hone {
 

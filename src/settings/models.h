@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "config/yaml.h"
-#include "model/settings.h"
+#include "core/settings.h"
+#include "settings/yaml.h"
 
 namespace hone {
 

@@ -1,11 +1,11 @@
-#include "scaffold/board_task.h"
+#include "problem/board_task.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "config/yaml.h"
-#include "model/device_info.h"
-#include "model/problem.h"
+#include "core/device_info.h"
+#include "core/problem.h"
+#include "settings/yaml.h"
 #include "support/python.h"
 #include "support/text.h"
 
@@ -13,7 +13,7 @@ namespace hone {
 namespace {
 
 constexpr const char* kSurvey =
-#include "scaffold/survey.py.inc"
+#include "problem/survey.py.inc"
     ;
 
 using Json = nlohmann::ordered_json;  // the order of a case's keys becomes that of the shape

@@ -1,9 +1,10 @@
-#include "config/problem_definition.h"
+#include "problem/definition.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 
-#include "model/device_info.h"
+#include "core/device_info.h"
 #include "support/text.h"
 
 namespace hone {
@@ -46,7 +47,7 @@ std::vector<Tensor> read_tensors(const Yaml& yaml, const Contract& contract) {
   return tensors;
 }
 
-std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
+std::vector<std::string> tensor_names(const std::vector<Tensor>& tensors) {
   std::vector<std::string> names;
   std::ranges::transform(tensors, std::back_inserter(names), &Tensor::name);
   return names;
@@ -64,9 +65,9 @@ std::vector<std::string> read_choices(const Yaml& yaml, const std::vector<std::s
 
 Convention read_convention(const Yaml& yaml, const Contract& contract) {
   yaml.allow_keys({"takes", "returns"});
-  std::vector<std::string> inputs = names_of(contract.inputs);
+  std::vector<std::string> inputs = tensor_names(contract.inputs);
   std::ranges::copy(contract.arguments(), std::back_inserter(inputs));
-  const std::vector<std::string> outputs = names_of(contract.outputs);
+  const std::vector<std::string> outputs = tensor_names(contract.outputs);
   std::vector<std::string> tensors = inputs;
   std::ranges::copy(outputs, std::back_inserter(tensors));
   Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
@@ -85,7 +86,12 @@ void read_contract(const Yaml& yaml, Problem& problem) {
   contract.outputs = read_tensors(yaml.required("outputs"), contract);
   contract.families = yaml["families"] ? identifiers(yaml["families"]) : std::vector<std::string>{"normal"};
   contract.accuracies = yaml["accuracy"] ? identifiers(yaml["accuracy"]) : std::vector<std::string>{"standard"};
+  if (const Yaml tiers = yaml["deterministic"]) contract.deterministic = read_choices(tiers, contract.accuracies);
+  const Yaml own_data = yaml["own_data_accuracy"];
+  problem.own_data_accuracy = own_data ? own_data.choice(contract.accuracies) : contract.accuracies.front();
   contract.residuals = problem.torch ? std::vector<std::string>{"tolerance"} : yaml.required("residuals").texts();
+  if (contract.residuals.empty() || contract.residuals.size() > kMostResiduals)
+    throw yaml["residuals"].error(fmt::format("a checker reports from 1 to {} residuals", kMostResiduals));
   contract.lossy = yaml["lossy"] && yaml["lossy"].boolean();
   yaml["choices"].allow_keys(contract.dims);
   for (const auto& [name, values] : yaml["choices"].entries()) {
@@ -101,11 +107,20 @@ void read_contract(const Yaml& yaml, Problem& problem) {
   // They all become fields of the same structs.
   std::set<std::string> taken{"accuracy", "family", "read", "residuals", "seed"};
   for (const auto& names :
-       {contract.dims, contract.parameters, names_of(contract.inputs), names_of(contract.outputs)}) {
+       {contract.dims, contract.parameters, tensor_names(contract.inputs), tensor_names(contract.outputs)}) {
     for (const std::string& name : names) {
       if (!taken.insert(name).second) throw yaml.error(fmt::format(R"(the name "{}" is taken; choose another)", name));
     }
   }
+}
+
+void read_stresses(const Yaml& yaml, Problem& problem) {
+  const std::vector<std::string> known = names_of(every_stress());
+  std::vector<std::string> chosen = yaml["stresses"] ? std::vector<std::string>() : known;
+  for (const Yaml& item : yaml["stresses"].items()) chosen.push_back(item.choice(known));
+  std::ranges::copy_if(every_stress(), std::back_inserter(problem.stresses),
+                       [&](Stress stress) { return std::ranges::count(chosen, to_string(stress)) > 0; });
+  problem.propagates_nan = yaml["propagates_nan"] && yaml["propagates_nan"].boolean();
 }
 
 Reference read_reference(const Yaml& yaml) {
@@ -119,9 +134,22 @@ Reference read_reference(const Yaml& yaml) {
   return reference;
 }
 
+std::string read_date(const Yaml& yaml) {
+  std::string text = yaml.text();
+  const auto number = [&](size_t start, size_t length) {
+    return static_cast<int>(parse_integer(text.substr(start, length)).value_or(0));
+  };
+  if (text.size() != 10 || text[4] != '-' || text[7] != '-' || number(0, 4) < 1 ||
+      !(std::chrono::year(number(0, 4)) / number(5, 2) / number(8, 2)).ok()) {
+    throw yaml.error("expected a date, such as 2026-06-30");
+  }
+  return text;
+}
+
 Board read_board(const Yaml& yaml) {
-  yaml.allow_keys({"name", "gpus"});
-  return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names())};
+  yaml.allow_keys({"name", "gpus", "closes"});
+  return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names()),
+          yaml["closes"] ? read_date(yaml["closes"]) : ""};
 }
 
 std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
@@ -164,6 +192,7 @@ Shape read_shape(const Yaml& place, const std::string& text, const Contract& con
 void read_definition(const Yaml& yaml, Problem& problem) {
   problem.io = identifier(yaml["io"], yaml.required("io").text());
   read_contract(yaml, problem);
+  read_stresses(yaml, problem);
   problem.call = read_convention(yaml["call"], problem.contract);
   for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
   if (yaml["board"]) problem.board = read_board(yaml["board"]);

@@ -1,1 +1,0 @@
-hone_component(config PUBLIC hone_model PRIVATE yaml-cpp nlohmann_json::nlohmann_json)
