@@ -12,8 +12,10 @@ constexpr const char* kExchanges = R"(
          c.reserved_tokens, c.reserved_usd, c.prompt, c.started_at, n.call IS NOT NULL, n.estimated,
          h.input_tokens, h.cached_tokens, h.output_tokens, h.reasoning_tokens, h.usd,
          a.id, coalesce(a.family, p.family), a.idea, v.outcome, v.detail,
-         (SELECT time_us FROM shape_results WHERE attempt = a.id AND shape = c.shape)
-  FROM calls c JOIN runs r ON r.id = c.run JOIN charges h ON h.call = c.id JOIN attempts p ON p.id = c.parent
+         (SELECT time_us FROM shape_results WHERE attempt = a.id AND shape = c.shape),
+         EXISTS (SELECT 1 FROM dethronements WHERE attempt = a.id), r.command = 'ask', h.unpriced,
+         NOT h.open AND a.id IS NULL AND n.reply IS NULL AND h.input_tokens + h.output_tokens = 0
+  FROM calls c JOIN runs r ON r.id = c.run JOIN charges h ON h.call = c.id LEFT JOIN attempts p ON p.id = c.parent
   LEFT JOIN answers n ON n.call = c.id LEFT JOIN attempts a ON a.call = c.id LEFT JOIN verdicts v ON v.attempt = a.id )";
 
 Exchange read_exchange(sql::Query& row) {
@@ -25,8 +27,9 @@ Exchange read_exchange(sql::Query& row) {
   turn.move = parse_move(row.next<std::string>()).value_or(Move::refine);
   row.read(turn.shape, turn.parent, turn.other, turn.repairs, turn.to_beat, call.reserved.input, call.reserved.usd,
            exchange.group, exchange.started_at, exchange.answered, exchange.answer.estimated, usage.input, usage.cached,
-           usage.output, usage.reasoning, usage.usd, exchange.attempt, exchange.family, exchange.idea, exchange.outcome,
-           exchange.detail, exchange.time);
+           usage.output, usage.reasoning, usage.usd, exchange.attempt, exchange.lineage, exchange.idea,
+           exchange.outcome, exchange.detail, exchange.time, exchange.dethroned, exchange.from_outside,
+           usage.unpriced_calls, exchange.came_to_nothing);
   return exchange;
 }
 
@@ -76,14 +79,26 @@ std::vector<Measurement> Ledger::measurements(BenchId bench, int64_t after) cons
                       "c.move IS 'simplify', r.shape, r.time_us, r.promoted, coalesce(r.speedup, 1) "
                       "FROM shape_results r NOT INDEXED JOIN attempts a ON a.id = r.attempt "
                       "JOIN verdicts v ON v.attempt = a.id LEFT JOIN calls c ON c.id = a.call "
-                      "WHERE r.id > ? AND r.bench = ? AND outcome IN ('promoted', 'not_faster') ORDER BY r.id",
+                      "WHERE r.id > ? AND r.bench = ? AND outcome IN ('promoted', 'not_faster') "
+                      "AND a.id NOT IN (SELECT attempt FROM dethronements) ORDER BY r.id",
                       after, bench);
        row.step();) {
     Measurement& result = found.emplace_back();
-    row.read(result.id, result.attempt, result.run, result.parent, result.family, result.source, result.proposer,
+    row.read(result.id, result.attempt, result.run, result.parent, result.lineage, result.source, result.proposer,
              result.call, result.simplified, result.shape, result.time, result.promoted, result.speedup);
   }
   return found;
+}
+
+std::vector<AttemptId> Ledger::attempts_with(BenchId bench, const Candidate& candidate) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<AttemptId> ids;
+  for (sql::Query row(connection_->db, "SELECT id FROM attempts WHERE bench = ? AND fingerprint = ? ORDER BY id", bench,
+                      fingerprint(candidate));
+       row.step();) {
+    ids.push_back(row.next<AttemptId>());
+  }
+  return ids;
 }
 
 std::vector<Note> Ledger::notes(const std::string& problem) const {

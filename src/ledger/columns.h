@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/candidate.h"
-#include "model/verdict.h"
+#include "core/candidate.h"
+#include "core/verdict.h"
 
 namespace hone::sql {
 

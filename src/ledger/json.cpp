@@ -44,7 +44,7 @@ Json usage_json(const Usage& usage) {
 
 Json summary_json(const Attempt& attempt) {
   const Proposal& proposal = attempt.proposal;
-  Json out = object_for(16);
+  Json out = object_for(17);
   out["id"] = number(attempt.id);
   out["parent"] = id_json(proposal.parent);
   out["proposer"] = proposal.proposer;
@@ -59,6 +59,7 @@ Json summary_json(const Attempt& attempt) {
   out["knobs"] = proposal.candidate.knobs;
   out["tokens"] = usage_json(proposal.usage);
   out["usd"] = proposal.usage.usd;
+  out["unpriced_calls"] = proposal.usage.unpriced_calls;
   out["compile_seconds"] = attempt.verdict.compile_time.count();
   out["total_seconds"] = attempt.verdict.total_time.count();
   return out;
@@ -104,14 +105,18 @@ Json bench_json(const Bench& bench) {
           {"device", bench.device},   {"compiler", bench.compiler},       {"emulated", bench.emulated}};
 }
 
-Json attempt_json(const Attempt& attempt, const Ledger& ledger) {
-  const Run run = ledger.run(attempt.run);
+Json attempt_json(const AttemptRecord& record) {
+  const auto& [attempt, bench, run, dethronement] = record;
   Json out = summary_json(attempt);
-  out.update(bench_json(ledger.bench(attempt.bench)));
+  out.update(bench_json(bench));
   out.update({{"driver", run.driver}, {"hone_version", run.hone_version}});
   out.update(verdict_json(attempt.verdict));
   const Proposal& proposal = attempt.proposal;
-  out.update({{"source", proposal.candidate.source}, {"prompt", proposal.prompt}, {"reply", proposal.reply}});
+  out.update({{"source", proposal.candidate.source},
+              {"prompt", proposal.prompt},
+              {"reply", proposal.reply},
+              {"headers", proposal.candidate.headers},
+              {"dethroned", json_or_null(dethronement, std::identity())}});
   return out;
 }
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ledger/ledger.h"
+#include "ledger/attempt_record.h"
 
 namespace hone {
 
@@ -10,7 +10,10 @@ namespace hone {
 using Json = nlohmann::ordered_json;
 
 Json summary_json(const Attempt& attempt);
-Json attempt_json(const Attempt& attempt, const Ledger& ledger);
+Json attempt_json(const AttemptRecord& record);
+inline Json attempt_json(const Attempt& attempt, const Ledger& ledger) {
+  return attempt_json(record_of(attempt, ledger));
+}
 Json verdict_json(const Verdict& verdict);
 Json case_json(const CaseResult& result);
 Json bench_json(const Bench& bench);

@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/problem.h"
+#include "core/settings.h"
+#include "core/submission.h"
 #include "ledger/records.h"
 #include "ledger/views.h"
-#include "model/settings.h"
-#include "model/submission.h"
 #include "support/files.h"
 
 namespace hone {
@@ -42,7 +43,7 @@ struct Attempt {
   bool judged = false;  // if not, the verdict says `interrupted`
   Proposal proposal;
   Verdict verdict;
-  AttemptId family{};  // the starting kernel or rewrite that it descends from, or is
+  AttemptId lineage{};  // the starting kernel or rewrite that it descends from, or is
 };
 
 // The record in FOLDER/hone.db. Threads may share one, and processes may share the file.
@@ -80,9 +81,22 @@ class Ledger {
   void add_counters(AttemptId attempt, const Shape& shape, const std::string& text);
   void set_pulse(RunId run, const Pulse& pulse);
 
-  // False, and nothing is stored, if the verdict promotes over a champion that has been replaced meanwhile.
+  // False, and only its dethronements are stored, if the verdict promotes over another than the shape's champion: one
+  // that has been replaced meanwhile, or one that it dethrones and that has a predecessor. So too if its rival has been
+  // dethroned.
   bool add_verdict(AttemptId attempt, const Verdict& verdict, Seconds run_time);
 
+  // Ends a champion's reign at every shape. Each goes back to the champion before it, if there was one.
+  void dethrone(const Dethronement& dethronement);
+
+  // Records that a champion with `needs_recheck` has passed this release's judge at a shape.
+  void confirm(AttemptId champion, const Shape& shape);
+
+  // Gives what an earlier release recorded of this problem its headers and today's version, if the problem's files
+  // are still what they were. Works with either access. Whoever has a problem calls it before anything else.
+  void adopt_earlier_records(const Problem& problem);
+
+  [[nodiscard]] std::optional<std::string> dethronement_of(AttemptId attempt) const;  // the reason
   [[nodiscard]] Bench bench(BenchId id) const;
   [[nodiscard]] std::vector<Bench> benches(const std::string& problem) const;  // the most recently used first
   [[nodiscard]] Run run(RunId id) const;
@@ -99,6 +113,18 @@ class Ledger {
   [[nodiscard]] std::optional<AttemptId> find_twin(BenchId bench, const Candidate& candidate,
                                                    const std::optional<Shape>& shape,
                                                    std::optional<AttemptId> before = std::nullopt) const;
+
+  // Whether the same code has run out of time at this shape. That makes no twin, so that a user can try it again.
+  [[nodiscard]] bool has_timed_out(BenchId bench, const Candidate& candidate, const std::optional<Shape>& shape) const;
+
+  // Every attempt at the same code and knobs, oldest first, whatever became of it.
+  [[nodiscard]] std::vector<AttemptId> attempts_with(BenchId bench, const Candidate& candidate) const;
+
+  // An attempt at the same code that was wrong, crashed or was dethroned.
+  [[nodiscard]] std::optional<AttemptId> find_failure(BenchId bench, const Candidate& candidate) const;
+
+  // The attempt that brought the files which this one only tunes or measures again. Itself otherwise.
+  [[nodiscard]] AttemptId design_of(AttemptId attempt) const;
 
   [[nodiscard]] std::vector<Champion> champions(const Bench& bench) const;
 

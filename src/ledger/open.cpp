@@ -1,5 +1,10 @@
+#include <SQLiteCpp/Backup.h>
+#include <unistd.h>
 #include "ledger/sql.h"
+
+#include "ledger/format2.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -7,46 +12,80 @@ namespace {
 constexpr int kApplicationId = 0x686F6E65;  // "hone"
 constexpr int kBusyMilliseconds = 60'000;
 
-// Entry i takes a ledger from format i to format i + 1. A released entry never changes.
-constexpr std::array kMigrations{
-#include "ledger/schema.sql.inc"
-    ,
-    // The relative error of a lossy problem's result. Null for other problems.
-    "ALTER TABLE case_results ADD COLUMN error REAL; ALTER TABLE shape_results ADD COLUMN error REAL",
-};
+constexpr size_t kFormat = 3, kOldestFormat = 2;
 
+constexpr const char* kSchema =
+#include "ledger/schema.sql.inc"
+    ;
+
+// 0 for a database without tables.
 size_t format_of(SQLite::Database& db, const fs::path& file) {
-  const auto format = static_cast<size_t>(db.execAndGet("PRAGMA user_version").getInt());
-  const bool empty = db.execAndGet("SELECT count(*) FROM sqlite_master").getInt() == 0;
-  if (!empty && db.execAndGet("PRAGMA application_id").getInt() != kApplicationId) {
+  const auto format = sql::value_of<size_t>(db, "PRAGMA user_version");
+  const bool empty = sql::value_of<int>(db, "SELECT count(*) FROM sqlite_master") == 0;
+  if (!empty && sql::value_of<int>(db, "PRAGMA application_id") != kApplicationId) {
     throw UsageError("{} is another program's database; choose a different folder with --runs", file.string());
   }
-  if (format > kMigrations.size()) {
+  if (format > kFormat) {
     throw UsageError("{} has format {}, and this hone knows formats up to {}; upgrade hone", file.string(), format,
-                     kMigrations.size());
+                     kFormat);
   }
-  return format;
+  if (!empty && format < kOldestFormat) {
+    throw UsageError("{} has format {}, which no release of hone wrote; choose another folder with --runs",
+                     file.string(), format);
+  }
+  return empty ? 0 : format;
 }
 
-void migrate(SQLite::Database& db, const fs::path& file) {
-  sql::Transaction transaction(db);
-  for (size_t format = format_of(db, file); format < kMigrations.size(); ++format) db.exec(kMigrations.at(format));
-  db.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kMigrations.size()));
+void bring_up_to_date(SQLite::Database& db, const fs::path& file) {
+  if (format_of(db, file) == kFormat) return;
+  SQLite::Transaction transaction(db, sql::kImmediate);
+  const size_t format = format_of(db, file);  // another process may have been first
+  if (format == 0) db.exec(kSchema);
+  if (format == 2) format2::migrate(db);
+  db.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat));
   transaction.commit();
 }
 
-SQLite::Database open_database(const fs::path& file, Ledger::Access access) {
-  const bool absent = access == Ledger::Access::read && !fs::exists(file);
-  SQLite::Database db(absent ? ":memory:" : file.c_str(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
-                      kBusyMilliseconds);
-  if (format_of(db, file) < kMigrations.size()) {
-    // Changing the journal mode does not wait for other processes as other statements do.
-    const std::optional<FileLock> lock = absent ? std::nullopt : std::optional(FileLock::acquire(file.parent_path()));
+// The file appears whole, so one that is empty has lost its content.
+void create(const fs::path& file) {
+  const FileLock lock = FileLock::acquire(file.parent_path() / "locks/create");
+  if (fs::exists(file)) return;
+  const fs::path draft = file.string() + ".new";
+  fs::remove(draft);
+  {
+    SQLite::Database db(draft.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    bring_up_to_date(db, file);
     db.exec("PRAGMA journal_mode = WAL");
-    migrate(db, file);
   }
-  db.exec(access == Ledger::Access::read ? "PRAGMA query_only = ON" : "PRAGMA foreign_keys = ON");
-  return db;
+  fs::rename(draft, file);
+}
+
+bool is_writable(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
+
+// Whatever a reader has to migrate, it does in a copy in memory.
+SQLite::Database open_read_only(const fs::path& file) {
+  // Without a log nobody is writing, and SQLite could not make the files through which readers and writers agree.
+  const std::string path = replace_all(replace_all(replace_all(file.string(), "%", "%25"), "?", "%3f"), "#", "%23");
+  SQLite::Database db("file:" + path + (fs::exists(file.string() + "-wal") ? "" : "?immutable=1"),
+                      SQLite::OPEN_READONLY | SQLite::OPEN_URI, kBusyMilliseconds);
+  if (format_of(db, file) == kFormat && !sql::value_of<bool>(db, "SELECT count(*) FROM unmatched_benches")) return db;
+  SQLite::Database copy(":memory:", SQLite::OPEN_READWRITE);
+  SQLite::Backup(copy, db).executeStep();
+  return copy;
+}
+
+SQLite::Database open_database(const fs::path& file, Ledger::Access wanted) {
+  const bool reading = wanted == Ledger::Access::read;
+  if (!fs::exists(file) && reading) return {":memory:", SQLite::OPEN_READWRITE};
+  if (!fs::exists(file)) create(file);
+  if (fs::is_empty(file)) {
+    throw Error("the ledger {} is empty, so a copy or a disk has failed. Restore it, or remove it to start afresh",
+                file.string());
+  }
+  if (is_writable(file) && is_writable(file.parent_path()))
+    return {file.string(), SQLite::OPEN_READWRITE, kBusyMilliseconds};
+  if (reading) return open_read_only(file);
+  throw UsageError("the ledger {} is read-only; choose another folder with --runs", file.string());
 }
 
 }  // namespace
@@ -63,6 +102,8 @@ Ledger::Ledger(const fs::path& folder, Access access) : folder_(fs::absolute(fol
     throw UsageError("cannot use {} for runs: {}; choose another with --runs", folder.string(), error.message());
   try {
     connection_ = std::make_unique<Connection>(open_database(file, access));
+    bring_up_to_date(connection_->db, file);
+    connection_->db.exec("PRAGMA foreign_keys = ON");
   } catch (const SQLite::Exception& failure) {
     throw Error("cannot open the ledger {}: {}. It was left as it is; --runs chooses another folder", file.string(),
                 failure.what());
@@ -70,6 +111,11 @@ Ledger::Ledger(const fs::path& folder, Access access) : folder_(fs::absolute(fol
 }
 
 Ledger::~Ledger() = default;
+
+void Ledger::adopt_earlier_records(const Problem& problem) {
+  const std::lock_guard lock(connection_->mutex);
+  format2::match_benches(connection_->db, problem);
+}
 
 fs::path Ledger::lock_path(RunId run) const { return folder_ / "locks" / fmt::format("run-{}", number(run)); }
 

@@ -11,7 +11,8 @@ namespace {
 constexpr const char* kSummaries =
     "SELECT a.id, a.bench, a.run, a.family, a.created_at, b.emulated, v.attempt IS NOT NULL, a.parent, a.proposer, "
     "a.call, c.model, c.effort, c.move, a.idea, a.shape, a.knobs, n.input_tokens, n.cached_tokens, n.output_tokens, "
-    "n.reasoning_tokens, n.usd, v.outcome, coalesce(v.detail, 'no verdict yet'), v.compile_seconds, v.total_seconds "
+    "n.reasoning_tokens, n.usd, n.unpriced, "
+    "v.outcome, coalesce(v.detail, 'no verdict yet'), v.compile_seconds, v.total_seconds "
     "FROM attempts a JOIN benches b ON b.id = a.bench LEFT JOIN verdicts v ON v.attempt = a.id "
     "LEFT JOIN calls c ON c.id = a.call LEFT JOIN answers n ON n.call = a.call ";
 
@@ -20,12 +21,12 @@ Attempt read_summary(sql::Query& row) {
   Proposal& proposal = attempt.proposal;
   Usage& usage = proposal.usage;
   Verdict& verdict = attempt.verdict;
-  row.read(attempt.id, attempt.bench, attempt.run, attempt.family, attempt.created_at, attempt.emulated, attempt.judged,
-           proposal.parent, proposal.proposer, proposal.call, proposal.model, proposal.effort, proposal.move,
-           proposal.idea, proposal.shape);
+  row.read(attempt.id, attempt.bench, attempt.run, attempt.lineage, attempt.created_at, attempt.emulated,
+           attempt.judged, proposal.parent, proposal.proposer, proposal.call, proposal.model, proposal.effort,
+           proposal.move, proposal.idea, proposal.shape);
   proposal.candidate.knobs = sql::knobs_from(row.next<std::string>());
-  row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd, verdict.outcome, verdict.detail,
-           verdict.compile_time, verdict.total_time);
+  row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd, usage.unpriced_calls, verdict.outcome,
+           verdict.detail, verdict.compile_time, verdict.total_time);
   return attempt;
 }
 
@@ -137,13 +138,15 @@ Spend Ledger::spend(RunId run) const {
                  "+ total(open AND move != 'advise'), "
                  "max((SELECT total(seconds) FROM pulses WHERE run = ?1), (SELECT coalesce(max(run_seconds), 0) "
                  "FROM attempts JOIN verdicts ON attempt = id WHERE run = ?1)), "
-                 "sum(input_tokens), sum(cached_tokens), sum(output_tokens), sum(reasoning_tokens), sum(usd) "
+                 "sum(input_tokens), sum(cached_tokens), sum(output_tokens), sum(reasoning_tokens), sum(usd), "
+                 "sum(unpriced) "
                  "FROM charges WHERE run = ?1",
                  run);
   row.step();
   Spend spend;
   Usage& usage = spend.usage;
-  row.read(spend.attempts, spend.time, usage.input, usage.cached, usage.output, usage.reasoning, usage.usd);
+  row.read(spend.attempts, spend.time, usage.input, usage.cached, usage.output, usage.reasoning, usage.usd,
+           usage.unpriced_calls);
   return spend;
 }
 
@@ -153,6 +156,9 @@ Attempt Ledger::attempt(AttemptId id) const {
   if (!row.step()) throw UsageError("there is no attempt {}; `hone history` lists them", number(id));
   Attempt attempt = read_summary(row);
   read_texts(connection_->db, attempt);
+  attempt.proposal.candidate.headers = sql::read_headers(
+      connection_->db,
+      sql::value_of<std::optional<std::string>>(connection_->db, "SELECT headers FROM attempts WHERE id = ?", id));
   read_results(connection_->db, id, attempt.verdict);
   return attempt;
 }
@@ -177,73 +183,6 @@ std::vector<AttemptId> Ledger::unjudged(RunId run) const {
     ids.push_back(row.next<AttemptId>());
   }
   return ids;
-}
-
-std::optional<AttemptId> Ledger::find_twin(BenchId bench, const Candidate& candidate, const std::optional<Shape>& shape,
-                                           std::optional<AttemptId> before) const {
-  const std::lock_guard lock(connection_->mutex);
-  for (sql::Query row(
-           connection_->db,
-           "SELECT a.id, a.run, v.attempt IS NOT NULL FROM attempts a LEFT JOIN verdicts v ON v.attempt = a.id "
-           "WHERE a.bench = ?1 AND fingerprint = ?2 AND (?4 IS NULL OR a.id < ?4) "
-           "AND coalesce(outcome, '') NOT IN ('duplicate', 'inconclusive', 'interrupted') "
-           "AND (a.shape IS ?3 OR (a.shape IS NULL AND outcome NOT IN ('promoted', 'not_faster')) "
-           "OR EXISTS (SELECT 1 FROM shape_results WHERE attempt = a.id AND shape = ?3)) ORDER BY a.id",
-           bench, fingerprint(candidate), shape, before);
-       row.step();) {
-    const auto id = row.next<AttemptId>();
-    const auto run = row.next<RunId>();
-    if (row.next<bool>() || is_live(run)) return id;
-  }
-  return std::nullopt;
-}
-
-Candidate Ledger::candidate(AttemptId id) const {
-  sql::Query row(connection_->db, "SELECT text, knobs FROM attempts a JOIN texts t ON t.id = source WHERE a.id = ?",
-                 id);
-  row.step();
-  return {row.next<std::string>(), sql::knobs_from(row.next<std::string>())};
-}
-
-std::optional<AttemptId> Ledger::champion_id(BenchId bench, const Shape& shape) const {
-  sql::Query row(connection_->db,
-                 "SELECT attempt FROM shape_results INDEXED BY promotions WHERE bench = ? AND shape = ? AND promoted "
-                 "ORDER BY id DESC LIMIT 1",
-                 bench, shape);
-  return row.step() ? std::optional(row.next<AttemptId>()) : std::nullopt;
-}
-
-std::vector<Champion> Ledger::champions(const Bench& bench) const {
-  const std::lock_guard lock(connection_->mutex);
-  std::vector<Champion> found;
-  for (const BenchShape& entry : bench.shapes) {
-    const std::optional<AttemptId> id = champion_id(bench.id, entry.shape);
-    if (!id) continue;
-    sql::Query row(connection_->db, "SELECT time_us, error FROM shape_results WHERE attempt = ? AND shape = ?", id,
-                   entry.shape);
-    row.step();
-    found.push_back({entry.shape, *id, candidate(*id), row.next<Micros>(), row.next<std::optional<double>>()});
-  }
-  return found;
-}
-
-std::vector<Champion> Ledger::contenders(BenchId bench, const Shape& shape, int count) const {
-  const std::lock_guard lock(connection_->mutex);
-  std::vector<Champion> found;
-  std::vector<int64_t> sources;
-  for (sql::Query row(connection_->db,
-                      "SELECT r.attempt, source, time_us FROM shape_results r JOIN attempts a ON a.id = r.attempt "
-                      "JOIN verdicts v ON v.attempt = r.attempt WHERE r.bench = ? AND r.shape = ? "
-                      "AND outcome IN ('promoted', 'not_faster') ORDER BY time_us",
-                      bench, shape);
-       std::ssize(found) < count && row.step();) {
-    const auto id = row.next<AttemptId>();
-    const auto source = row.next<int64_t>();
-    if (std::ranges::count(sources, source) > 0) continue;
-    sources.push_back(source);
-    found.push_back({shape, id, candidate(id), row.next<Micros>()});
-  }
-  return found;
 }
 
 }  // namespace hone

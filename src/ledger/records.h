@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "model/call.h"
+#include "core/call.h"
 
 namespace hone {
 
@@ -18,20 +18,23 @@ struct Exchange {
   Answer answer;  // until there is one, its usage is what the call reserved
 
   std::optional<AttemptId> attempt;
-  AttemptId family{};  // the attempt's, else the parent's
+  AttemptId lineage{};  // the attempt's, else the parent's
   std::string idea;
   std::optional<Outcome> outcome;
   std::string detail;
-  std::optional<Micros> time;  // at the turn's shape
+  std::optional<Micros> time;    // at the turn's shape
+  bool dethroned = false;        // it won, and has proved wrong since
+  bool from_outside = false;     // it was made by `ask`
+  bool came_to_nothing = false;  // no text, no cost and no attempt, as when the server finds a prompt too long
 };
 
-// The time of a correct attempt at one shape.
+// The time of a correct attempt at one shape. A dethroned champion has none.
 struct Measurement {
   int64_t id = 0;
   AttemptId attempt{};
   RunId run{};
   std::optional<AttemptId> parent;
-  AttemptId family{};
+  AttemptId lineage{};
   int64_t source = 0;  // equal for attempts with the same file
   std::string proposer;
   std::optional<CallId> call;

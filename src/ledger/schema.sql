@@ -1,4 +1,4 @@
--- Format 1. Rows are only ever added, except in pulses: champions and spend are queries. docs/ledger.md describes the tables.
+-- Format 3. Attempts and verdicts are only ever added: champions and spend are queries. See docs/ledger.md.
 
 CREATE TABLE benches (
   id INTEGER PRIMARY KEY,
@@ -65,7 +65,7 @@ CREATE TABLE calls (
   effort TEXT NOT NULL,
   move TEXT NOT NULL,
   shape TEXT NOT NULL,
-  parent INTEGER NOT NULL REFERENCES attempts,
+  parent INTEGER REFERENCES attempts,  -- null in the first prompt of a problem without a kernel
   other INTEGER REFERENCES attempts,  -- the attempt to repair, or to combine with
   repairs INTEGER NOT NULL,
   to_beat_us REAL NOT NULL,
@@ -86,7 +86,8 @@ CREATE TABLE answers (
   output_tokens INTEGER NOT NULL,
   reasoning_tokens INTEGER NOT NULL,
   usd REAL NOT NULL,
-  estimated INTEGER NOT NULL
+  estimated INTEGER NOT NULL,
+  unpriced INTEGER NOT NULL DEFAULT 0  -- its cost is unknown, and not zero
 );
 
 -- All spend. A call without an answer is open, and is charged the most that it can cost.
@@ -94,7 +95,7 @@ CREATE VIEW charges AS
 SELECT c.id AS call, run, started_at, model, effort, move, n.call IS NULL AS open,
        coalesce(n.input_tokens, reserved_tokens) AS input_tokens, coalesce(n.cached_tokens, 0) AS cached_tokens,
        coalesce(n.output_tokens, 0) AS output_tokens, coalesce(n.reasoning_tokens, 0) AS reasoning_tokens,
-       coalesce(n.usd, reserved_usd) AS usd
+       coalesce(n.usd, reserved_usd) AS usd, coalesce(n.unpriced, 0) AS unpriced
 FROM calls c LEFT JOIN answers n ON n.call = c.id;
 
 CREATE TABLE attempts (
@@ -102,7 +103,7 @@ CREATE TABLE attempts (
   bench INTEGER NOT NULL REFERENCES benches,
   run INTEGER NOT NULL REFERENCES runs,
   parent INTEGER REFERENCES attempts,
-  family INTEGER NOT NULL REFERENCES attempts,  -- the starting kernel or rewrite that it descends from, or is
+  family INTEGER NOT NULL REFERENCES attempts,  -- its lineage: the starting kernel or rewrite that it descends from, or is
   call INTEGER UNIQUE REFERENCES answers,
   created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
   proposer TEXT NOT NULL,
@@ -110,11 +111,36 @@ CREATE TABLE attempts (
   shape TEXT,
   source INTEGER REFERENCES texts,
   knobs TEXT NOT NULL,  -- a JSON object
-  fingerprint TEXT
+  fingerprint TEXT,     -- equal for the same code and knobs, comments and layout aside
+  headers TEXT          -- the hash of its set in the table headers; null if it includes none
 );
 CREATE INDEX attempts_by_run ON attempts (run);
 CREATE INDEX attempts_by_parent ON attempts (parent);
 CREATE INDEX attempts_by_fingerprint ON attempts (bench, fingerprint);
+
+-- The headers that attempts include, each set once.
+CREATE TABLE headers (
+  hash TEXT NOT NULL,  -- of the whole set
+  name TEXT NOT NULL,
+  text INTEGER REFERENCES texts,
+  PRIMARY KEY (hash, name)
+);
+
+-- Champions that failed a later check.
+CREATE TABLE dethronements (
+  attempt INTEGER PRIMARY KEY REFERENCES attempts,
+  reason TEXT NOT NULL
+);
+
+-- Wins from a ledger of an earlier format, which have yet to pass this release's judge.
+CREATE TABLE rechecks_due (
+  attempt INTEGER NOT NULL REFERENCES attempts,
+  shape TEXT NOT NULL,
+  PRIMARY KEY (attempt, shape)
+);
+
+-- Benches of format 2 whose problem's files have not been seen since the migration.
+CREATE TABLE unmatched_benches (bench INTEGER PRIMARY KEY REFERENCES benches);
 
 CREATE TABLE verdicts (
   attempt INTEGER PRIMARY KEY REFERENCES attempts,
@@ -146,11 +172,12 @@ CREATE TABLE case_results (
   median_us REAL,
   low_us REAL,
   high_us REAL,
-  samples INTEGER
+  samples INTEGER,
+  error REAL  -- the relative error of a lossy problem's result
 );
 CREATE INDEX case_results_by_attempt ON case_results (attempt);
 
--- The champion of a shape is its last row that is promoted.
+-- The champion of a shape is its last row that is promoted and whose attempt is not in dethronements.
 CREATE TABLE shape_results (
   id INTEGER PRIMARY KEY,
   attempt INTEGER NOT NULL REFERENCES attempts,
@@ -165,7 +192,8 @@ CREATE TABLE shape_results (
   pairs INTEGER,
   binary TEXT NOT NULL,
   clock_mhz INTEGER NOT NULL,
-  steps TEXT NOT NULL  -- a JSON array of {name, calls, us}
+  steps TEXT NOT NULL,  -- a JSON array of {name, calls, us}
+  error REAL            -- as in case_results
 );
 CREATE INDEX shape_results_by_attempt ON shape_results (attempt);
 CREATE INDEX shape_results_by_time ON shape_results (bench, shape, time_us);

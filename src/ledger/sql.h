@@ -44,11 +44,16 @@ void bind(SQLite::Statement& statement, int index, const T& value) {
   }
 }
 
+// Throws the exception that is being handled, as an Error that names the file if it tells of damage.
+[[noreturn]] void rethrow_naming(const SQLite::Database& db, const SQLite::Exception& failure);
+
 class Query {
  public:
   template <typename... Values>
-  Query(SQLite::Database& db, const std::string& text, const Values&... values) : statement_(db, text) {
+  Query(SQLite::Database& db, const std::string& text, const Values&... values) try : db_(db), statement_(db, text) {
     (add(values), ...);
+  } catch (const SQLite::Exception& failure) {
+    rethrow_naming(db, failure);
   }
 
   template <typename T>
@@ -58,7 +63,11 @@ class Query {
 
   bool step() {
     column_ = 0;
-    return statement_.executeStep();
+    try {
+      return statement_.executeStep();
+    } catch (const SQLite::Exception& failure) {
+      rethrow_naming(db_, failure);
+    }
   }
 
   // Reads the next columns of the row into the targets.
@@ -97,6 +106,7 @@ class Query {
     }
   }
 
+  const SQLite::Database& db_;
   SQLite::Statement statement_;
   int parameters_ = 0;
   int column_ = 0;
@@ -109,24 +119,22 @@ int64_t execute(SQLite::Database& db, const std::string& text, const Values&... 
   return db.getLastInsertRowid();
 }
 
+// The one value that a statement gives.
+template <typename T, typename... Values>
+T value_of(SQLite::Database& db, const std::string& text, const Values&... values) {
+  Query row(db, text, values...);
+  row.step();
+  return row.next<T>();
+}
+
 // Takes the write lock at once. A transaction that read first could not wait for it.
-class Transaction {
- public:
-  explicit Transaction(SQLite::Database& db) : db_(&db) { db.exec("BEGIN IMMEDIATE"); }
-  Transaction(const Transaction&) = delete;
-  Transaction& operator=(const Transaction&) = delete;
-  ~Transaction() {
-    if (db_ != nullptr) db_->tryExec("ROLLBACK");
-  }
+constexpr auto kImmediate = SQLite::TransactionBehavior::IMMEDIATE;
 
-  void commit() {
-    db_->exec("COMMIT");
-    db_ = nullptr;
-  }
+std::optional<int64_t> store_text(SQLite::Database& db, const std::string& text);
 
- private:
-  SQLite::Database* db_;
-};
+// Stores a set of headers unless it is there already, and returns its hash. Nothing for an empty set.
+std::optional<std::string> store_headers(SQLite::Database& db, const Headers& headers);
+Headers read_headers(SQLite::Database& db, const std::optional<std::string>& hash);
 
 }  // namespace sql
 }  // namespace hone

@@ -46,7 +46,7 @@ std::vector<SubmittedRoute> read_routes(SQLite::Database& db, SubmissionId id) {
 SubmissionId Ledger::add_submission(const Submission& submission) {
   const std::lock_guard lock(connection_->mutex);
   SQLite::Database& db = connection_->db;
-  sql::Transaction transaction(db);
+  SQLite::Transaction transaction(db, sql::kImmediate);
   const SubmissionId id{sql::execute(
       db,
       "INSERT INTO submissions (problem, accuracy, board, gpu, mode, purpose, file_name, file_hash, bench, "
@@ -63,7 +63,7 @@ SubmissionId Ledger::add_submission(const Submission& submission) {
 
 void Ledger::add_report(SubmissionId submission, const BoardReport& report) {
   const std::lock_guard lock(connection_->mutex);
-  sql::Transaction transaction(connection_->db);
+  SQLite::Transaction transaction(connection_->db, sql::kImmediate);
   store_report(connection_->db, submission, report);
   transaction.commit();
 }

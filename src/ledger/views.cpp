@@ -104,7 +104,8 @@ Tally Ledger::tally(BenchId bench) const {
   for (sql::Query row(db,
                       "SELECT attempt, proposer, idea, r.shape, time_us, speedup, error FROM shape_results r INDEXED "
                       "BY promotions "
-                      "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted ORDER BY r.id",
+                      "JOIN attempts a ON a.id = attempt WHERE r.bench = ? AND promoted "
+                      "AND attempt NOT IN (SELECT attempt FROM dethronements) ORDER BY r.id",
                       bench);
        row.step();) {
     Promotion& step = tally.promotions.emplace_back();
@@ -133,13 +134,13 @@ Tally Ledger::tally(BenchId bench) const {
 
   std::map<std::string, ModelSpend> models;
   for (sql::Query row(db,
-                      "SELECT model, input_tokens, cached_tokens, output_tokens, reasoning_tokens, usd FROM charges "
-                      "WHERE NOT open AND +run IN (SELECT id FROM runs WHERE bench = ?)",
+                      "SELECT model, input_tokens, cached_tokens, output_tokens, reasoning_tokens, usd, unpriced "
+                      "FROM charges WHERE NOT open AND +run IN (SELECT id FROM runs WHERE bench = ?)",
                       bench);
        row.step();) {
     ModelSpend& spend = models[row.next<std::string>()];
     Usage usage;
-    row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd);
+    row.read(usage.input, usage.cached, usage.output, usage.reasoning, usage.usd, usage.unpriced_calls);
     spend.usage += usage;
     ++spend.calls;
   }
@@ -168,11 +169,9 @@ std::vector<RunId> Ledger::latest_loops(int64_t count) const {
 
 int64_t Ledger::revision() const {
   const std::lock_guard lock(connection_->mutex);
-  return connection_->db
-      .execAndGet(
-          "SELECT (SELECT count(*) FROM verdicts) + (SELECT count(*) FROM submission_events) + (SELECT count(*) FROM "
-          "runs)")
-      .getInt64();
+  return sql::value_of<int64_t>(connection_->db,
+                                "SELECT (SELECT count(*) FROM verdicts) + (SELECT count(*) FROM runs) + "
+                                "(SELECT count(*) FROM submission_events) + (SELECT count(*) FROM dethronements)");
 }
 
 }  // namespace hone

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/attempt.h"
+#include "core/attempt.h"
 
 namespace hone {
 
@@ -27,7 +27,7 @@ struct Found {
   std::vector<AttemptId> ids;
 };
 
-// An attempt's place in the family tree, and its result at the shape that it aimed at, else its best.
+// An attempt's place among its relatives, and its result at the shape that it aimed at, else its best.
 struct Standing {
   int64_t children = 0;
   std::optional<Micros> time;

@@ -4,7 +4,6 @@
 #include "ledger/columns.h"
 #include "ledger/sql.h"
 #include "support/error.h"
-#include "support/hash.h"
 #include "support/paths.h"
 
 namespace hone {
@@ -19,7 +18,7 @@ auto transact(Ledger::Connection& connection, const Write& write) {
   for (bool first = true;; first = false) {
     try {
       const std::lock_guard lock(connection.mutex);
-      sql::Transaction transaction(connection.db);
+      SQLite::Transaction transaction(connection.db, sql::kImmediate);
       const auto result = write(connection.db);
       transaction.commit();
       return result;
@@ -33,13 +32,7 @@ auto transact(Ledger::Connection& connection, const Write& write) {
   }
 }
 
-std::optional<int64_t> store_text(SQLite::Database& db, const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  const std::string hash = content_hash({text});
-  sql::Query known(db, "SELECT id FROM texts WHERE hash = ?", hash);
-  if (known.step()) return known.next<int64_t>();
-  return sql::execute(db, "INSERT INTO texts (hash, text) VALUES (?, ?)", hash, text);
-}
+using sql::store_text;
 
 // A member of an optional, or NULL.
 template <typename Whole, typename Part>
@@ -73,6 +66,11 @@ void store_verdict(SQLite::Database& db, AttemptId id, BenchId bench, const Verd
   }
 }
 
+int64_t store_dethronement(SQLite::Database& db, const Dethronement& fallen) {
+  return sql::execute(db, "INSERT OR IGNORE INTO dethronements (attempt, reason) VALUES (?, ?)", fallen.champion,
+                      fallen.reason);
+}
+
 int64_t store_sitting(SQLite::Database& db, RunId id, const Run& run) {
   const Budget& budget = run.budget;
   return sql::execute(db,
@@ -81,18 +79,19 @@ int64_t store_sitting(SQLite::Database& db, RunId id, const Run& run) {
                       id, sql::to_column(run.overrides), budget.attempts, budget.time, budget.usd, budget.tokens);
 }
 
-// An attempt joins its parent's family. A rewrite, and an attempt without a parent, found their own.
+// An attempt joins its parent's lineage. A rewrite, and an attempt without a parent, found their own.
 AttemptId store_attempt(SQLite::Database& db, const Run& run, const Proposal& proposal, std::optional<CallId> call) {
   const Candidate& candidate = proposal.candidate;
-  const AttemptId id{db.execAndGet("SELECT coalesce(max(id), 0) + 1 FROM attempts").getInt64()};
+  const auto id = sql::value_of<AttemptId>(db, "SELECT coalesce(max(id), 0) + 1 FROM attempts");
   sql::execute(db,
                "INSERT INTO attempts (id, bench, run, parent, call, proposer, idea, shape, source, knobs, fingerprint, "
-               "family) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce("
+               "headers, family) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, coalesce("
                "(SELECT ?1 FROM calls WHERE id = ?5 AND move = 'rewrite'), "
                "(SELECT family FROM attempts WHERE id = ?4), ?1))",
                id, run.bench, run.id, proposal.parent, call, proposal.proposer, proposal.idea, proposal.shape,
                store_text(db, candidate.source), sql::to_column(candidate.knobs),
-               candidate.source.empty() ? std::nullopt : std::optional(fingerprint(candidate)));
+               candidate.source.empty() ? std::nullopt : std::optional(fingerprint(candidate)),
+               sql::store_headers(db, candidate.headers));
   return id;
 }
 
@@ -155,9 +154,9 @@ std::optional<AttemptId> Ledger::add_answer(const Run& run, CallId call, const A
     const Usage& usage = answer.usage;
     sql::execute(db,
                  "INSERT INTO answers (call, reply, input_tokens, cached_tokens, output_tokens, reasoning_tokens, usd, "
-                 "estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                 "estimated, unpriced) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  call, store_text(db, answer.text), usage.input, usage.cached, usage.output, usage.reasoning, usage.usd,
-                 answer.estimated);
+                 answer.estimated, usage.unpriced_calls);
     if (!proposal) return std::nullopt;
     const AttemptId id = store_attempt(db, run, *proposal, call);
     if (proposal->rejection) store_verdict(db, id, run.bench, *proposal->rejection, run_time);
@@ -167,13 +166,25 @@ std::optional<AttemptId> Ledger::add_answer(const Run& run, CallId call, const A
 
 bool Ledger::add_verdict(AttemptId attempt, const Verdict& verdict, Seconds run_time) {
   return transact(*connection_, [&](SQLite::Database& db) {
-    const BenchId bench{
-        db.execAndGet("SELECT bench FROM attempts WHERE id = " + std::to_string(number(attempt))).getInt64()};
+    const auto bench = sql::value_of<BenchId>(db, "SELECT bench FROM attempts WHERE id = ?", attempt);
+    for (const Dethronement& fallen : verdict.dethroned) store_dethronement(db, fallen);
     for (const ShapeResult& result : verdict.shapes) {
-      if (result.promoted && champion_id(bench, result.shape) != result.rival) return false;
+      const std::optional<AttemptId> champion = champion_id(bench, result.shape);
+      if (result.rival && dethronement_of(*result.rival)) return false;
+      if (result.promoted && champion && champion != result.rival) return false;
     }
     store_verdict(db, attempt, bench, verdict, run_time);
     return true;
+  });
+}
+
+void Ledger::dethrone(const Dethronement& dethronement) {
+  transact(*connection_, [&](SQLite::Database& db) { return store_dethronement(db, dethronement); });
+}
+
+void Ledger::confirm(AttemptId champion, const Shape& shape) {
+  transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db, "DELETE FROM rechecks_due WHERE attempt = ? AND shape = ?", champion, shape);
   });
 }
 

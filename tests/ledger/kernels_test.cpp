@@ -4,7 +4,10 @@
 namespace hone::test {
 namespace {
 
-TEST(ReleasedKernels, StillPassWithTheCurrentHeaders) {
+// That release's strips.cu could hide a NaN at the board's tier, which its judge did not check.
+constexpr int kHidesNan = 8;
+
+TEST(ReleasedKernels, StillPassWithTheirReleasesHeaders) {
   Workspace space;
   space.share_cache();
   fs::copy_file(data_root() / "tests/ledger/kernels.db", space.path("runs/hone.db"));
@@ -12,7 +15,16 @@ TEST(ReleasedKernels, StillPassWithTheCurrentHeaders) {
   ASSERT_EQ(attempts.size(), 5U);
   for (const nlohmann::json& attempt : attempts) {
     const std::string id = attempt.at("id").dump();
-    EXPECT_TRUE(exited(space.hone({"replay", id, "--evaluator", "emulator"}), 0, "passed")) << "attempt " << id;
+    const Result result = space.hone({"replay", id, "--evaluator", "emulator", "--json"});
+    EXPECT_TRUE(result.status == 0 || attempt.at("id") == kHidesNan) << result;
+    const nlohmann::json cases = result.json().at("replays").at(0).at("cases");
+    EXPECT_GE(cases.size(), 5U) << result;
+    for (const nlohmann::json& each : cases) {
+      const std::string name = each.at("case");
+      const bool planted = name.find("+nan") != std::string::npos || name.find("+infinity") != std::string::npos;
+      if (planted && attempt.at("id") == kHidesNan) continue;
+      EXPECT_TRUE(each.at("gate_use").is_number() && each.at("gate_use") <= 1) << "attempt " << id << " on " << name;
+    }
   }
 }
 

@@ -1,0 +1,3 @@
+#pragma once
+
+inline float negative(float x) { return -x; }
