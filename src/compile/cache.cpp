@@ -32,7 +32,7 @@ void Cache::prune() const {
   }
 }
 
-// An entry is a checksum, the symbols, the log and the image, with a zero byte after each of the first three.
+// An entry is a checksum, two lists of symbols, the log and the image, with a zero byte between each two.
 std::optional<Product> Cache::find(const std::string& key) const {
   std::string entry;
   try {
@@ -53,13 +53,15 @@ std::optional<Product> Cache::find(const std::string& key) const {
   fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), ignored);
   Product product;
   product.symbols = split_lines(next());
+  product.waiting = split_lines(next());
   product.log = next();
   product.image = rest;
   return product;
 }
 
 void Cache::store(const std::string& key, const Product& product) const {
-  const std::string body = join(product.symbols, "\n") + '\0' + product.log + '\0' + product.image;
+  const std::string body =
+      join(product.symbols, "\n") + '\0' + join(product.waiting, "\n") + '\0' + product.log + '\0' + product.image;
   write_file(folder_ / key, content_hash({key, body}) + '\0' + body);
   unpruned_ += on_disk(body.size());
   if (unpruned_ < capacity_ / 8) return;

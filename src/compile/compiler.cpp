@@ -2,13 +2,18 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
 #include "compile/diagnostics.h"
+#include "compile/host_job.h"
+#include "compile/includes.h"
 #include "compile/toolkit.h"
 #include "compile/unit.h"
-#include "model/outcome.h"
+#include "core/includes.h"
+#include "core/outcome.h"
+#include "core/tokens.h"
 #include "support/hash.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -38,37 +43,37 @@ class CoreLease {
   static inline int taken = 0;
 };
 
-void add_cuda_includes(Job& job, std::string_view flag) {
-  for (const fs::path& folder : cuda_include_folders()) job.options.push_back(std::string(flag) + folder.string());
-}
-
-Job host_job(const Build& build, const std::string& tail) {
-  const Candidate& candidate = build.candidate;
-  Job job{Tool::host, unit_head(candidate.knobs) + for_emulator(candidate.source) + tail};
-  job.options = split(
-      "-std=c++20 -O1 -g1 -w -shared -fPIC -DHONE_EMULATOR -fno-strict-aliasing -fno-finite-loops -fno-exceptions "
-      "-fno-threadsafe-statics -fsanitize=address,alignment,bounds -fno-sanitize-recover=all --param=asan-stack=0 "
-      "-fmax-errors=5 -Wno-psabi",
-      ' ');
-  job.options.insert(job.options.begin(), host_compiler().program);
-  add_cuda_includes(job, "-isystem");
-  return job;
-}
-
-void check_source(const std::string& source, const Headers& headers) {
-  if (source.size() > kSourceLimit) {
+void check_size(const Candidate& candidate) {
+  size_t bytes = 0;
+  for (const auto& [name, text] : files_of(candidate)) bytes += text.size();
+  if (bytes > kSourceLimit) {
     throw Fault(Outcome::compile_error, fmt::format("the source is over the limit of {} MiB", kSourceLimit / kMiB));
   }
-  check_includes(source, headers);
 }
 
-// Without this, the compiler would only complain of an undefined name in a file that the author has never seen.
-void explain_missing_plan(const Fault& fault) {
-  if (!contains(fault.what(), "entry.cu")) return;
-  throw Fault(Outcome::compile_error,
-              "the file has no plan: include <hone/plan.cuh> and define HONE_PLAN(Plan& plan, const Io& io), with the "
-              "problem's struct for Io",
-              fault.log);
+Headers interface_of(Headers library) {
+  std::erase_if(library, [](const auto& header) { return !is_interface_header(header.first); });
+  return library;
+}
+
+bool has_token(std::string_view source, std::initializer_list<std::string_view> parts) {
+  const auto has_part = [&](std::string_view text) {
+    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+  };
+  return has_part(source) && std::ranges::any_of(code_tokens(source), has_part, &Token::text);
+}
+
+bool has_plan(const Candidate& candidate) {
+  return std::ranges::any_of(files_of(candidate),
+                             [](const auto& file) { return has_token(file.second, {"HONE_PLAN", "hone_plan"}); });
+}
+
+// Before capability 90 a wait compiles to nothing, so only the source tells. An export may still run on a newer card.
+bool has_wait_in_source(const Candidate& candidate) {
+  return std::ranges::any_of(files_of(candidate), [](const auto& file) {
+    return file.first != "hone/sync.cuh" &&
+           has_token(file.second, {"wait_for_previous_step", "cudaGridDependencySynchronize", "griddepcontrol.wait"});
+  });
 }
 
 // Plain kernels are compiled in every pass anyway, so they share one. Each instance of a template gets its own.
@@ -83,45 +88,49 @@ std::vector<std::vector<std::string>> group_kernels(const std::vector<std::strin
 
 }  // namespace
 
-// Warning 177 is about unused names, and each pass leaves most of a file unused.
+// Warning 177 is about unused names, and each pass leaves most of a file unused. Warning 47 is about macros that are
+// defined again, as libcu++ does with the prelude's limits.
 std::vector<std::string> nvrtc_options() {
-  return {"--std=c++20", "--device-as-default-execution-space", "--diag-suppress=177"};
+  return {"--std=c++20", "--device-as-default-execution-space", "--diag-suppress=47,177"};
 }
 
 Compiler::Compiler(const Headers& headers, Target target, const fs::path& cache_folder, const Limits& limits)
-    : headers_(headers),
-      nvrtc_headers_(with_standard_names(headers)),
+    : library_(headers),
+      interface_(interface_of(headers)),
       target_(std::move(target)),
       cache_(cache_folder),
       limits_(limits) {
+  require_architecture(target_.architecture);
   const NvrtcVersion version = nvrtc_version();
   identity_ = fmt::format("NVRTC {}.{}", version.major, version.minor);
   if (target_.emulated) identity_ += ", g++ " + host_compiler().version;
-  std::vector<std::string_view> parts;
-  for (const auto& [name, content] : headers_) parts.insert(parts.end(), {name, content});
-  headers_hash_ = content_hash(parts);
 }
 
 Job Compiler::nvrtc_job(const Build& build, const std::string& tail, std::vector<std::string> kernels) const {
-  Job job{Tool::nvrtc, unit_head(build.candidate.knobs) + build.candidate.source + tail, nvrtc_options(),
-          std::move(kernels)};
-  job.options.insert(job.options.end(),
-                     {"--gpu-architecture=" + target_.architecture, "--ptxas-options=-v", "--generate-line-info"});
+  const Candidate candidate = with_full_includes(build.candidate);
+  Job job{Tool::nvrtc, unit_head(candidate.knobs) + candidate.source + tail, nvrtc_options(), std::move(kernels),
+          with_standard_names(interface_)};
+  std::erase_if(job.headers, [](const auto& header) { return header.first.starts_with("hone/emulator/"); });
+  job.headers.insert(candidate.headers.begin(), candidate.headers.end());
+  job.options.insert(job.options.end(), {"--gpu-architecture=" + target_.architecture, "--ptxas-options=-v"});
+  if (target_.runs && !target_.emulated) job.options.emplace_back("--generate-line-info");
   // NVRTC's own cache starts the driver, and reports no register counts on a hit.
   static const NvrtcVersion version = nvrtc_version();
   if (version.major * 100 + version.minor >= 1209) job.options.emplace_back("--no-cache");
   if (target_.draft && version.major >= 13) job.options.emplace_back("--Ofast-compile=max");
-  add_cuda_includes(job, "--include-path=");
+  for (const fs::path& folder : cuda_include_folders()) job.options.push_back("--include-path=" + folder.string());
   return job;
 }
 
 Product Compiler::run(const Job& job) const {
-  const std::string key =
-      content_hash({identity_, headers_hash_, job.source, join(job.options, "\n"), join(job.kernels, "\n")});
+  const std::string options = join(job.options, "\n"), kernels = join(job.kernels, "\n");
+  std::vector<std::string_view> parts{identity_, job.source, options, kernels};
+  for (const auto& [name, content] : job.headers) parts.insert(parts.end(), {name, content});
+  const std::string key = content_hash(parts);
   if (std::optional<Product> cached = cache_.find(key)) return std::move(*cached);
 
   const CoreLease core;
-  Product product = run_job(job, job.tool == Tool::host ? headers_ : nvrtc_headers_, limits_);
+  Product product = run_job(job, limits_);
   if (!product.image.empty()) {
     cache_.store(key, product);
     return product;
@@ -146,18 +155,20 @@ std::vector<Product> Compiler::run_all(Build& build, const std::vector<Job>& job
 }
 
 Build Compiler::compile_plan(const Candidate& candidate, bool is_problem) const {
-  check_source(candidate.source, nvrtc_headers_);
-  Build build{{candidate.source, resolve_knobs(candidate)}, is_problem};
+  check_size(candidate);
+  check_includes(candidate, with_standard_names(interface_), library_);
+  Build build{{candidate.source, resolve_knobs(candidate), candidate.headers}, is_problem};
+  if (!is_problem && !has_plan(candidate)) {
+    run_all(build, {nvrtc_job(build, "", {})});  // the file's own errors come first
+    throw Fault(Outcome::compile_error,
+                "the file has no plan: include <hone/plan.cuh> and define HONE_PLAN(Plan& plan, const Io& io), with "
+                "the problem's struct for Io");
+  }
   const std::string tail = is_problem ? problem_tail() : plan_tail();
   std::vector<Job> jobs;
   if (!is_problem || !target_.emulated) jobs.push_back(nvrtc_job(build, tail, {}));
-  if (target_.emulated) jobs.push_back(host_job(build, tail));
-  try {
-    build.program.images.push_back(run_all(build, jobs).back().image);
-  } catch (const Fault& fault) {
-    if (!is_problem) explain_missing_plan(fault);
-    throw;
-  }
+  if (target_.emulated) jobs.push_back(host_job(build.candidate, interface_, target_.architecture, tail));
+  build.program.images.push_back(run_all(build, jobs).back().image);
   return build;
 }
 
@@ -174,15 +185,24 @@ void Compiler::compile_kernels(Build& build, std::vector<std::string> kernels) c
       jobs.push_back(nvrtc_job(build, kernel_tail(group, false), group));
     }
   }
-  if (target_.emulated) jobs.push_back(host_job(build, kernel_tail(kernels, true)));
+  if (target_.emulated)
+    jobs.push_back(host_job(build.candidate, interface_, target_.architecture, kernel_tail(kernels, true)));
   const std::vector<Product> products = run_all(build, jobs);
 
+  // NVRTC does not see a problem's kernels on the emulator.
+  const bool has_ptx_of_wait = target_.architecture.ends_with('a') && !(build.is_problem && target_.emulated);
+  const bool waits_unseen = !has_ptx_of_wait && has_wait_in_source(build.candidate);
   std::map<std::string, CompiledKernel> compiled;
   for (size_t j = 0; j < jobs.size(); ++j) {
     for (size_t i = 0; i < jobs[j].kernels.size(); ++i) {
       const std::string& name = jobs[j].kernels[i];
       const std::string& symbol = products[j].symbols.at(i);
       compiled[name] = {read_usage(products[j].log, symbol, name), program.images.size(), symbol, signature_symbol(i)};
+      compiled[name].usage.waits_for_previous_step =
+          waits_unseen || std::ranges::count(products[j].waiting, symbol) > 0;
+    }
+    for (const Slowdown& slowdown : read_slowdowns(products[j].log, products[j].symbols, jobs[j].kernels)) {
+      if (std::ranges::count(build.slowdowns, slowdown) == 0) build.slowdowns.push_back(slowdown);
     }
     if (!target_.emulated || jobs[j].tool == Tool::host) program.images.push_back(products[j].image);
   }

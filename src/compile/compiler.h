@@ -4,14 +4,17 @@
 #include <vector>
 
 #include "compile/cache.h"
-#include "model/candidate.h"
-#include "model/program.h"
+#include "compile/diagnostics.h"
+#include "compile/includes.h"
+#include "core/candidate.h"
+#include "core/program.h"
 
 namespace hone {
 
 struct Target {
   std::string architecture;  // such as "sm_90a"
   bool emulated = false;     // NVRTC still has to accept the code, and the host compiler makes the images
+  bool runs = true;          // on a GPU, whose tools then want line numbers
   bool draft = false;        // only whether it compiles matters, so NVRTC may skip its optimisations
 };
 
@@ -22,6 +25,7 @@ struct Build {
   Program program;
   std::string log;
   Seconds time{};
+  std::vector<Slowdown> slowdowns;  // of the kernels that the second pass has compiled
 };
 
 // The options of every NVRTC pass, apart from the architecture and the include folders.
@@ -31,6 +35,8 @@ std::vector<std::string> nvrtc_options();
 // A file that does not compile throws a Fault.
 class Compiler {
  public:
+  // Of the problem's `headers`, a file sees only hone's interface. It brings the others with it.
+  // Throws Error if NVRTC lacks the target's architecture.
   Compiler(const Headers& headers, Target target, const fs::path& cache_folder, const Limits& limits);
 
   // The first pass: the plan alone.
@@ -46,13 +52,12 @@ class Compiler {
   [[nodiscard]] Product run(const Job& job) const;
   std::vector<Product> run_all(Build& build, const std::vector<Job>& jobs) const;
 
-  Headers headers_;
-  Headers nvrtc_headers_;
+  Headers library_;
+  Headers interface_;
   Target target_;
   Cache cache_;
   Limits limits_;
   std::string identity_;
-  std::string headers_hash_;
 };
 
 }  // namespace hone

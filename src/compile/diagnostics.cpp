@@ -12,6 +12,8 @@ int number_before(std::string_view text, std::string_view unit) {
   return static_cast<int>(parse_integer(text.substr(start, end - start)).value_or(0));
 }
 
+constexpr std::string_view kSlowdownMark = "Potential Performance Loss: ";
+
 }  // namespace
 
 KernelUsage read_usage(std::string_view log, const std::string& symbol, const std::string& name) {
@@ -20,6 +22,31 @@ KernelUsage read_usage(std::string_view log, const std::string& symbol, const st
   const std::string_view report = log.substr(start, log.find("entry function '", start + 1) - start);
   return {name, number_before(report, " registers"), number_before(report, " bytes spill stores"),
           number_before(report, " bytes stack frame"), number_before(report, " bytes smem")};
+}
+
+std::vector<Slowdown> read_slowdowns(std::string_view log, const std::vector<std::string>& symbols,
+                                     const std::vector<std::string>& kernels) {
+  std::vector<Slowdown> slowdowns;
+  for (const std::string& line : split_lines(log)) {
+    const size_t mark = line.find(kSlowdownMark), code = line.find("(C");
+    if (!line.starts_with("ptxas") || mark == std::string::npos) continue;
+    Slowdown& slowdown = slowdowns.emplace_back();
+    if (code < mark) slowdown.code = line.substr(code + 1, line.find(')', code) - code - 1);
+    slowdown.text = line.substr(mark + kSlowdownMark.size());
+    for (size_t i = 0; i < symbols.size(); ++i) {
+      if (!contains(line, "'" + symbols[i] + "'")) continue;
+      slowdown.kernel = kernels.at(i);
+      slowdown.text = replace_all(slowdown.text, symbols[i], kernels[i]);
+    }
+  }
+  return slowdowns;
+}
+
+std::string to_string(const Slowdown& slowdown) {
+  const char* advice =
+      slowdown.code == "C7515" ? " (before NVRTC 12.9, sums that start undefined are enough to cause it)" : "";
+  return "ptxas warns of lost speed" + (slowdown.code.empty() ? "" : " (" + slowdown.code + ")") + ": " +
+         clip(slowdown.text, 300) + advice;
 }
 
 std::string without_usage(std::string_view log) {

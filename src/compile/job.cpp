@@ -3,8 +3,12 @@
 #include <nvrtc.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <fstream>
+
+#include "compile/ptx.h"
 #include "compile/toolkit.h"
-#include "model/outcome.h"
+#include "core/outcome.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/sandbox.h"
@@ -17,7 +21,7 @@ constexpr size_t kLogLimit = 32 << 10;
 constexpr int kTries = 3;
 
 // The parts of a request. The names and contents of the headers follow.
-enum Part { kTool, kFolder, kMemory, kSource, kOptions, kKernels, kHeaders };
+enum Part { kTool, kFolder, kMemory, kReadable, kSource, kOptions, kKernels, kHeaders };
 
 struct Nvrtc {
   SharedLibrary library = load_cuda_library("nvrtc");
@@ -29,6 +33,8 @@ struct Nvrtc {
   HONE_IMPORT(library, nvrtcGetProgramLog);
   HONE_IMPORT(library, nvrtcGetCUBINSize);
   HONE_IMPORT(library, nvrtcGetCUBIN);
+  HONE_IMPORT(library, nvrtcGetPTXSize);
+  HONE_IMPORT(library, nvrtcGetPTX);
   HONE_IMPORT(library, nvrtcGetLoweredName);
 };
 
@@ -68,11 +74,34 @@ Product compile_with_nvrtc(const Nvrtc& api, const Message& request) {
     api.nvrtcGetLoweredName(program, kernel.c_str(), &symbol);
     product.symbols.emplace_back(symbol);
   }
+  api.nvrtcGetPTXSize(program, &size);
+  std::string ptx(size, '\0');
+  api.nvrtcGetPTX(program, ptx.data());
+  product.waiting = functions_that_reach(ptx, "griddepcontrol.wait");
   return product;
 }
 
+// The sandbox refuses a path outside the folder too, where there is one.
+void write_below(const fs::path& path, const std::string& content) {
+  if (path.is_absolute() || std::ranges::count(path, fs::path("..")) > 0) {
+    throw Error(R"(the header "{}" would lie outside the compiler's folder)", path.string());
+  }
+  std::error_code failed;
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), failed);
+  if (failed || !(std::ofstream(path) << content << std::flush)) {
+    throw Error(R"(cannot write "{}" in {}; is that disk full?)", path.string(), fs::current_path().string());
+  }
+}
+
 Product compile_for_host(const Message& request) {
-  const Finished finished = run_program(split_lines(request[kOptions] + "\n-Iinclude\nunit.cpp\n-ounit.so"));
+  const fs::path source = fs::path(kSourceFolder) / "unit.cpp";
+  for (size_t i = kHeaders; i + 1 < request.size(); i += 2) write_below(request[i], request[i + 1]);
+  write_below(source, request[kSource]);
+  std::vector<std::string> command = split_lines(request[kOptions]);
+  // The source stands before the libraries, or the linker would find no use for them.
+  command.insert(command.begin() + 1,
+                 {source, "-ounit.so", "-fdebug-prefix-map=" + fs::current_path().string() + "=."});
+  const Finished finished = run_program(command);
   return {finished.status == 0 ? read_bytes("unit.so", 256 * kMiB) : "", finished.output};
 }
 
@@ -83,9 +112,7 @@ Product compile_confined(const Message& request) {
   cap_resources(std::stoull(request[kMemory]));
   Sandbox sandbox{.readable = cuda_include_folders(), .writable = {folder}, .may_start_programs = true};
   if (request[kTool] == "host") {
-    for (size_t i = kHeaders; i + 1 < request.size(); i += 2)
-      write_file(folder / "include" / request[i], request[i + 1]);
-    write_file(folder / "unit.cpp", request[kSource]);
+    for (const std::string& path : split_lines(request[kReadable])) sandbox.readable.emplace_back(path);
     enter_sandbox(sandbox);
     return compile_for_host(request);
   }
@@ -96,15 +123,20 @@ Product compile_confined(const Message& request) {
 }
 
 // Nothing if the child was killed from outside.
-std::optional<Product> run_child(const Job& job, const Headers& headers, const Limits& limits) {
+std::optional<Product> run_child(const Job& job, const Limits& limits) {
   const TempDir folder;
+  std::string readable;
+  if (job.tool == Tool::host) {
+    for (const fs::path& path : host_compiler_paths()) readable += path.string() + "\n";
+  }
   Message request{job.tool == Tool::host ? "host" : "nvrtc",
                   folder.path(),
                   std::to_string(limits.memory_bytes),
+                  readable,
                   job.source,
                   join(job.options, "\n"),
                   join(job.kernels, "\n")};
-  for (const auto& [name, content] : headers) request.insert(request.end(), {name, content});
+  for (const auto& [name, content] : job.headers) request.insert(request.end(), {name, content});
 
   Environment environment = scrubbed_environment();
   environment["TMPDIR"] = folder.path();
@@ -117,23 +149,26 @@ std::optional<Product> run_child(const Job& job, const Headers& headers, const L
     child.channel().send(request, limits.compile);
     std::optional<Message> reply = child.channel().receive(limits.compile);
     if (!reply) {
-      const std::string ending = child.end();
-      if (was_killed(ending)) return std::nullopt;
-      throw Fault(Outcome::compile_error, fmt::format("the compiler died ({})", ending), child.take_output());
+      const ChildExit ending = child.end();
+      if (ending.was_killed) return std::nullopt;
+      throw Fault(Outcome::compile_error, fmt::format("the compiler died ({})", ending.description),
+                  child.take_output(), Cause::compile_limit);
     }
     if (reply->size() == 1) throw Error("cannot compile: {}", reply->front());
-    return Product{std::move(reply->at(0)), clip(normalize_text(reply->at(1)), kLogLimit), split_lines(reply->at(2))};
+    return Product{std::move(reply->at(0)), clip(normalize_text(reply->at(1)), kLogLimit), split_lines(reply->at(2)),
+                   split_lines(reply->at(3))};
   } catch (const TimedOut&) {
-    throw Fault(Outcome::timeout, fmt::format("compiling took over {:g} s (limits.compile_seconds); unroll less",
-                                              limits.compile.count()));
+    throw Fault(Outcome::timeout,
+                fmt::format("compiling took over {:g} s (limits.compile_seconds); unroll less", limits.compile.count()),
+                "", Cause::compile_limit);
   }
 }
 
 }  // namespace
 
-Product run_job(const Job& job, const Headers& headers, const Limits& limits) {
+Product run_job(const Job& job, const Limits& limits) {
   for (int tries = 0; tries < kTries; ++tries) {
-    if (std::optional<Product> product = run_child(job, headers, limits)) return std::move(*product);
+    if (std::optional<Product> product = run_child(job, limits)) return std::move(*product);
   }
   throw Fault(Outcome::inconclusive, "the compiler was killed again and again; is the machine short of memory?");
 }
@@ -145,7 +180,7 @@ int serve_compile() {
   die_with_parent();
   try {
     const Product product = compile_confined(*request);
-    parent.send({product.image, product.log, join(product.symbols, "\n")});
+    parent.send({product.image, product.log, join(product.symbols, "\n"), join(product.waiting, "\n")});
   } catch (const Error& error) {
     parent.send({error.what()});
   }

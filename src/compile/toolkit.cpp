@@ -1,12 +1,13 @@
 #include "compile/toolkit.h"
 
 #include <cuda.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
+
+#include <algorithm>
 
 #include "support/error.h"
 #include "support/paths.h"
-#include "support/process.h"
-#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -28,15 +29,13 @@ std::vector<fs::path> existing(std::initializer_list<const char*> names) {
   return folders;
 }
 
-HostCompiler find_host_compiler() {
-  const std::optional<fs::path> program = find_program("g++");
-  if (!program) throw Error("the emulator needs g++, which is not on PATH; run scripts/install");
-  const auto ask = [&](const char* flag) { return std::string(trim(run_program({program->string(), flag}).output)); };
-  HostCompiler compiler{*program, ask("-print-file-name=libasan.so"), ask("-dumpfullversion")};
-  if (!compiler.sanitizer.is_absolute()) {
-    throw Error("the emulator needs libasan, which {} lacks; run scripts/install", program->string());
-  }
-  return compiler;
+std::vector<int> supported_capabilities() {
+  const SharedLibrary nvrtc = load_cuda_library("nvrtc");
+  int count = 0;
+  nvrtc.symbol<decltype(&nvrtcGetNumSupportedArchs)>("nvrtcGetNumSupportedArchs")(&count);
+  std::vector<int> capabilities(static_cast<size_t>(count));
+  nvrtc.symbol<decltype(&nvrtcGetSupportedArchs)>("nvrtcGetSupportedArchs")(capabilities.data());
+  return capabilities;
 }
 
 }  // namespace
@@ -67,9 +66,21 @@ NvrtcVersion nvrtc_version() {
   return version;
 }
 
-const HostCompiler& host_compiler() {
-  static const HostCompiler compiler = find_host_compiler();
-  return compiler;
+void require_usable(const DeviceInfo& card) {
+  if (!card.emulated) require_supported(card, nvrtc_version().major);
+  require_architecture(card.architecture());
+}
+
+void require_architecture(const std::string& architecture) {
+  const std::vector<int> known = supported_capabilities();
+  const auto matches = [&](int capability) {
+    return DeviceInfo{.capability = capability}.architecture() == architecture;
+  };
+  if (std::ranges::any_of(known, matches)) return;
+  const NvrtcVersion version = nvrtc_version();
+  throw Error(
+      "NVRTC {}.{} cannot compile for {}, only for sm_{}; set CUDA_HOME to a newer CUDA Toolkit and rebuild hone",
+      version.major, version.minor, architecture, fmt::join(known, ", sm_"));
 }
 
 }  // namespace hone

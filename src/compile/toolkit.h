@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "compile/host_compiler.h"
+#include "core/device_info.h"
 #include "support/files.h"
 #include "support/library.h"
 
@@ -23,13 +25,10 @@ struct NvrtcVersion {
 
 NvrtcVersion nvrtc_version();
 
-// The host compiler, which builds candidates for the emulator, and its AddressSanitizer runtime.
-struct HostCompiler {
-  fs::path program;
-  fs::path sanitizer;
-  std::string version;
-};
+// Throws Error, with what to do, unless this machine's NVRTC compiles for the card, which may be another machine's.
+void require_usable(const DeviceInfo& card);
 
-const HostCompiler& host_compiler();
+// The same for an architecture, such as "sm_90a".
+void require_architecture(const std::string& architecture);
 
 }  // namespace hone

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/candidate.h"
+#include "core/candidate.h"
 
 namespace hone {
 
@@ -20,9 +20,5 @@ std::string problem_tail();
 std::string kernel_tail(const std::vector<std::string>& kernels, bool emulated);
 std::string signature_symbol(size_t index);
 std::string entry_symbol(size_t index);
-
-// Rewrites what the emulator's macros cannot: `extern __shared__ T name[];` becomes a name for the block's dynamic
-// memory.
-std::string for_emulator(const std::string& source);
 
 }  // namespace hone

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "model/outcome.h"
+#include "core/outcome.h"
 
 namespace hone {
 
@@ -11,8 +11,12 @@ std::vector<Parameter> decode_signature(std::string_view bytes) {
   if (codes.empty() || codes[0] >= codes.size()) throw Fault(Outcome::bad_plan, "a kernel's signature is damaged");
   std::vector<Parameter> parameters;
   for (size_t i = 1; i <= codes[0]; ++i) {
-    parameters.push_back(
-        {static_cast<Parameter::Kind>(codes[i] >> 8 & 3), static_cast<Element>((codes[i] & 0xFF) % kElements.size())});
+    const auto kind = codes[i] / plan_format::kParameterKindUnit, element = codes[i] % plan_format::kParameterKindUnit;
+    if (kind > static_cast<int>(plan_format::ParameterKind::tensor_map) ||
+        element > static_cast<int>(Element::boolean)) {
+      throw Fault(Outcome::bad_plan, "a kernel's signature is damaged");
+    }
+    parameters.push_back({static_cast<Parameter::Kind>(kind), static_cast<Element>(element)});
   }
   return parameters;
 }

@@ -8,7 +8,7 @@
 
 namespace hone {
 
-constexpr size_t kSignatureBytes = 65 * sizeof(int);
+constexpr size_t kSignatureBytes = (1 + plan_format::kMostArguments) * sizeof(int);
 
 std::vector<Parameter> decode_signature(std::string_view bytes);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -7,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/plan.h"
-#include "model/program.h"
-#include "model/settings.h"
+#include "core/plan.h"
+#include "core/program.h"
+#include "core/settings.h"
 
 namespace hone {
 
@@ -39,6 +40,8 @@ struct KernelTraits {
   std::vector<Parameter> parameters;
   int64_t max_threads = 0;
   int64_t shared_bytes = 0;  // static
+  int64_t registers = 0;
+  bool waits_for_previous_step = false;
 };
 
 // A plan that has passed its checks, with the words that it came from.
@@ -46,6 +49,9 @@ struct Schedule {
   Words words;
   Plan plan;
 };
+
+// As any float type these bytes are NaN, which min() and max() swallow, then a huge number, and then its negative.
+constexpr std::array<uint8_t, 3> kSharedPoisons{0xFF, 0x7B, 0xFB};
 
 // A program on a device. Whatever the program does wrong throws a Fault.
 class Module {
@@ -57,6 +63,11 @@ class Module {
 
   // Makes the calls back to back, and returns how long they took together. A `cold` run starts with an empty L2.
   virtual Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool cold) = 0;
+
+  // For calls that are checked and not timed: each block finds poison in its shared memory. The emulator always has it.
+  virtual Micros run_poisoned(const Schedule& schedule, std::span<const Bindings> calls) {
+    return run(schedule, calls, false);
+  }
 
   // One call, with a time for each step.
   virtual std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) = 0;
@@ -78,6 +89,9 @@ class Device {
   // Whether another process is running work on it at this moment.
   virtual bool is_contended() { return false; }
 
+  // Fills the shared memory of every multiprocessor with one of kSharedPoisons.
+  virtual void poison_shared_memory() {}
+
   virtual Allocation allocate(size_t bytes) = 0;
   virtual void fill(Span memory, uint8_t byte) = 0;
   virtual void copy(Span to, Span from) = 0;
@@ -87,7 +101,7 @@ class Device {
   virtual std::unique_ptr<Module> load(const Program& program) = 0;
 };
 
-// The first visible GPU. Throws Error, with the reason, if there is none.
+// The first visible GPU. Throws NoGpuError without a driver or a card, and a plain Error if the card cannot be used.
 std::unique_ptr<Device> open_gpu();
 
 int count_gpus();  // that are visible; none without a driver

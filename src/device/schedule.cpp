@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/outcome.h"
+#include "core/outcome.h"
 
 namespace hone {
 namespace {
@@ -26,6 +26,56 @@ bool fits(int64_t value, Element element) {
   return value >= lowest && value < lowest + range;
 }
 
+void check_cluster(const Launch& launch, const DeviceInfo& device) {
+  require(within(launch.cluster, {16, 16, 16}) && volume(launch.cluster) <= 16, "a cluster has 1 to 16 blocks");
+  require(volume(launch.cluster) == 1 || device.capability >= 90,
+          "clusters need capability 90; decline where plan.device.capability is lower");
+  for (size_t axis = 0; axis < 3; ++axis) {
+    require(launch.grid[axis] % launch.cluster[axis] == 0, "the grid is not a whole number of clusters");
+  }
+}
+
+int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
+
+// A multiprocessor has four banks of 16,384 registers, and gives them to warps in units of eight for each lane.
+int64_t warps_by_registers(int64_t registers) {
+  return 4 * (16384 / (32 * round_up(std::max<int64_t>(registers, 1), 8)));
+}
+
+// On one multiprocessor, by the limits in CUDA's programming guide. A block takes 1 KiB of shared memory beside its
+// own.
+int64_t resident_blocks(const Launch& launch, const KernelTraits& kernel, const DeviceInfo& device) {
+  const bool large = device.capability == 80 || device.capability / 10 == 9 || device.capability / 10 == 10;
+  const int64_t most_warps = std::min<int64_t>(large ? 64 : 48, warps_by_registers(kernel.registers));
+  const int64_t most_blocks = large ? 32 : device.capability < 89 ? 16 : 24;
+  return std::min({most_blocks, most_warps / (round_up(volume(launch.block), 32) / 32),
+                   (device.shared_bytes + 1024) / round_up(launch.shared_bytes + kernel.shared_bytes + 1024, 128)});
+}
+
+void check_residency(const Launch& launch, const KernelTraits& kernel, const DeviceInfo& device) {
+  require(volume(launch.cluster) == 1, "a cooperative launch cannot have clusters");
+  const int64_t each = resident_blocks(launch, kernel, device);
+  require(volume(launch.grid) <= each * device.multiprocessors,
+          "the cooperative grid has {} blocks, and only {} can be resident at once: {} on each of {} multiprocessors; "
+          "size it by plan.device.multiprocessors",
+          volume(launch.grid), each * device.multiprocessors, each, device.multiprocessors);
+}
+
+// What the driver demands of a tensor map.
+void check_map_layout(const TensorMap& map, size_t position) {
+  const auto all_within = [](const std::vector<int64_t>& values, int64_t most) {
+    return std::ranges::all_of(values, [&](int64_t value) { return value >= 1 && value <= most; });
+  };
+  require(all_within(map.sizes, int64_t{1} << 32) && all_within(map.box, 256),
+          "argument {} needs sizes of 1 to 2^32, and a box of 1 to 256 each way", position);
+  const int64_t row = map.box[0] * static_cast<int64_t>(traits(map.base.element).bytes);
+  const auto is_aligned = [](int64_t bytes) { return bytes >= 0 && bytes < int64_t{1} << 40 && bytes % 16 == 0; };
+  require(is_aligned(map.base.offset) && is_aligned(row) && std::ranges::all_of(map.strides, is_aligned),
+          "the start, the strides and the box's rows of argument {} must be multiples of 16 bytes", position);
+  require(map.swizzle == 0 || ((map.swizzle == 32 || map.swizzle == 64 || map.swizzle == 128) && row <= map.swizzle),
+          "argument {} needs a swizzle of 0, or of 32, 64 or 128 bytes and at least its box's rows", position);
+}
+
 class StepChecker {
  public:
   StepChecker(const DeviceInfo& device, Module& module, std::vector<BufferLimit> buffers)
@@ -33,15 +83,9 @@ class StepChecker {
 
   void operator()(const Launch& launch) {
     const KernelTraits kernel = module_.traits(launch.kernel);
-    require(within(launch.grid, {0x7FFFFFFF, 65535, 65535}), "the grid {} is outside 1 to 2147483647 x 65535 x 65535",
-            fmt::join(launch.grid, " x "));
-    require(within(launch.block, {1024, 1024, 64}) && volume(launch.block) <= kernel.max_threads,
-            "the block {} is outside the 1 to {} threads that the kernel's registers and launch bounds allow",
-            fmt::join(launch.block, " x "), kernel.max_threads);
-    require(launch.shared_bytes >= 0 && launch.shared_bytes <= device_.shared_bytes - kernel.shared_bytes,
-            "{} bytes of dynamic and {} of static shared memory do not fit in the {} that a block can have",
-            launch.shared_bytes, kernel.shared_bytes, device_.shared_bytes);
-    check_cluster(launch);
+    check_launch_fits(launch, kernel, device_);
+    require(!launch.dependent || kernel.waits_for_previous_step,
+            "the launch is dependent, but the kernel never calls wait_for_previous_step()");
     require(launch.arguments.size() == kernel.parameters.size(), "the kernel takes {} arguments and gets {}",
             kernel.parameters.size(), launch.arguments.size());
     for (size_t i = 0; i < launch.arguments.size(); ++i) {
@@ -67,15 +111,6 @@ class StepChecker {
   }
 
  private:
-  void check_cluster(const Launch& launch) const {
-    require(within(launch.cluster, {16, 16, 16}) && volume(launch.cluster) <= 16, "a cluster has 1 to 16 blocks");
-    require(volume(launch.cluster) == 1 || device_.capability >= 90,
-            "clusters need capability 90; decline where plan.device.capability is lower");
-    for (size_t axis = 0; axis < 3; ++axis) {
-      require(launch.grid[axis] % launch.cluster[axis] == 0, "the grid is not a whole number of clusters");
-    }
-  }
-
   // `reach` is the number of elements that are known to be used.
   void check_place(const BufferRef& place, double reach, const std::string& what) const {
     require(place.buffer < buffers_.size(), "{} is not a buffer of this plan", what);
@@ -126,7 +161,7 @@ class StepChecker {
   void check_argument(const TensorMap& map, const Parameter& parameter, size_t position) const {
     require(parameter.kind == Parameter::Kind::tensor_map,
             "argument {} is a view, but the parameter is not a TensorMap", position);
-    require(device_.capability >= 90, "tensor maps need capability 90");
+    check_map_layout(map, position);
     const auto width = static_cast<double>(traits(map.base.element).bytes);
     auto reach = static_cast<double>(map.sizes[0]);
     for (size_t i = 0; i < map.strides.size(); ++i) {
@@ -141,6 +176,23 @@ class StepChecker {
 };
 
 }  // namespace
+
+int64_t most_threads(int64_t registers) { return std::min<int64_t>(1024, 32 * warps_by_registers(registers)); }
+
+void check_launch_fits(const Launch& launch, const KernelTraits& kernel, const DeviceInfo& device) {
+  require(within(launch.grid, {0x7FFFFFFF, 65535, 65535}), "the grid {} is outside 1 to 2147483647 x 65535 x 65535",
+          fmt::join(launch.grid, " x "));
+  require(within(launch.block, {1024, 1024, 64}) && volume(launch.block) <= kernel.max_threads,
+          "the block {} is outside the 1 to {} threads that the kernel's registers and launch bounds allow",
+          fmt::join(launch.block, " x "), kernel.max_threads);
+  require(launch.shared_bytes >= 0 && launch.shared_bytes <= device.shared_bytes - kernel.shared_bytes,
+          "{} bytes of dynamic and {} of static shared memory do not fit in the {} that a block can have",
+          launch.shared_bytes, kernel.shared_bytes, device.shared_bytes);
+  check_cluster(launch, device);
+  if (launch.cooperative) check_residency(launch, kernel, device);
+  const auto is_map = [](const Argument& argument) { return std::holds_alternative<TensorMap>(argument); };
+  require(device.capability >= 90 || std::ranges::none_of(launch.arguments, is_map), "tensor maps need capability 90");
+}
 
 Schedule make_schedule(const DeviceInfo& device, Module& module, const PlanRequest& request,
                        std::vector<BufferLimit> tensors) {

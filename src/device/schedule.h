@@ -16,4 +16,10 @@ struct BufferLimit {
 Schedule make_schedule(const DeviceInfo& device, Module& module, const PlanRequest& request,
                        std::vector<BufferLimit> tensors);
 
+// Those of the checks that depend on the card. Throws a bad_plan Fault.
+void check_launch_fits(const Launch& launch, const KernelTraits& kernel, const DeviceInfo& device);
+
+// The largest block of a kernel whose threads have that many registers.
+int64_t most_threads(int64_t registers);
+
 }  // namespace hone

@@ -86,6 +86,11 @@ struct Flash {
         detail::start_product<!kIsFp8>(out, weights, flash.values.wait(tiles + j), j > 0);
       };
 
+#if !defined(HONE_EMULATOR) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+      // The first product overwrites these. But while they are undefined, this ptxas serialises all products (C7515).
+#pragma unroll
+      for (float& sum : out) sum = 0;
+#endif
       start_scores(0);
       pass_turn();
       wait_for_products<0>(scores);

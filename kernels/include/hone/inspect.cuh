@@ -6,7 +6,7 @@
 
 namespace hone {
 
-enum Finding { kWroteBefore = 1, kWroteAfter = 2, kChanged = 4, kNotFinite = 8 };
+enum Finding { kWroteBefore = 1, kWroteAfter = 2, kChanged = 4, kNan = 8, kInfinite = 16 };
 
 struct Inspection {
   static constexpr int kBuffers = 3;
@@ -32,7 +32,9 @@ int inspect_content(const void* content, const void* original, int64_t count, ui
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     const Bits bits = static_cast<const Bits*>(content)[i];
     if (is_input && bits != static_cast<const Bits*>(original)[i]) found |= kChanged;
-    if (!is_input && (bits & exponent) == exponent) found |= kNotFinite;
+    // An infinity has no other bit but its sign, and FP8 has no infinity.
+    const bool infinite = sizeof(Bits) > 1 && static_cast<Bits>((bits & ~exponent) << 1) == 0;
+    if (!is_input && (bits & exponent) == exponent) found |= infinite ? kInfinite : kNan;
   }
   return found;
 }

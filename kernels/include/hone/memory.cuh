@@ -17,9 +17,9 @@ __forceinline__ T* dynamic_shared() {
 #endif
 }
 
-// kCount values that move in accesses of up to 16 bytes.
+// kCount values that move in accesses of the largest power of two, up to 16 bytes, that divides their size.
 template <typename T, int kCount>
-struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Vector {
+struct alignas(sizeof(T) * kCount % 16 == 0 ? 16 : sizeof(T) * kCount & -(sizeof(T) * kCount)) Vector {
   T values[kCount];
 
   __forceinline__ T& operator[](int i) { return values[i]; }

@@ -1,25 +1,17 @@
-// What every candidate has without asking: fixed-width integers, float limits, knobs and a little arithmetic.
+// What every candidate has without asking: the C library's integers, constants and math, knobs and a little arithmetic.
 #pragma once
 
 #ifdef HONE_EMULATOR
 #include <hone/emulator/shim.h>
 #else
-// NVRTC has no C library.
-using int8_t = signed char;
-using uint8_t = unsigned char;
-using int16_t = short;
-using uint16_t = unsigned short;
-using int32_t = int;
-using uint32_t = unsigned;
-using int64_t = long long;
-using uint64_t = unsigned long long;
-using uintptr_t = unsigned long long;
-#define INFINITY __int_as_float(0x7f800000)
-#define NAN __int_as_float(0x7fffffff)
-#define FLT_MAX 3.402823466e+38f
-#define FLT_MIN 1.175494351e-38f
-#define FLT_EPSILON 1.192092896e-7f
-#define INT_MAX 0x7fffffff
+// NVRTC has no standard library.
+#include <hone/std/algorithm.h>
+#include <hone/std/constants.h>
+#include <hone/std/functions.h>
+#include <hone/std/integers.h>
+#define HONE_EXPORTED
+#define __asm__ asm
+#define __volatile__ volatile
 #endif
 
 // Declares `constexpr int name`, and the values that the tuner may give it: HONE_KNOB(kPanel, 64, {32, 64, 128});

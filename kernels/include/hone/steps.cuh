@@ -28,7 +28,7 @@ struct Buffer {
 struct Kernel {
   const char* name;
   int count;
-  int64_t values[16];
+  int64_t values[plan_format::kMostTemplateArguments];
 };
 
 // Names a kernel and its template arguments, which are integers: kernel("update", 64, true) is update<64, true>.
@@ -57,6 +57,9 @@ struct LaunchShape {
   Bytes shared = 0;        // dynamic shared memory
   Dim cluster = 1;         // blocks in a cluster; needs capability 90
   bool dependent = false;  // may start before the previous step ends: see wait_for_previous_step()
+  // All blocks are resident at once, so any may wait for any other. The grid must fit the card and have no clusters,
+  // and it starts only after the previous step.
+  bool cooperative = false;
 };
 
 // A tiled view for the tensor memory accelerator. Dimensions run from the innermost.
@@ -93,8 +96,8 @@ struct Matrix {
   bool is_transposed = false;
 };
 
-// f32 also serves FP16 and BF16 operands. tf32 lets FP32 operands use tensor cores.
-enum class Compute { f32, tf32, f64 };
+// f32, tf32 or f64. f32 also serves FP16 and BF16 operands. tf32 lets FP32 operands use tensor cores.
+using plan_format::Compute;
 
 // c = alpha * a * b + beta * c, where a is m by k and b is k by n after any transposition.
 struct Gemm {

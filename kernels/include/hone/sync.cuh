@@ -7,7 +7,9 @@ namespace hone {
 
 // A kernel that is launched as `dependent` calls this before it touches anything that an earlier step touches.
 __forceinline__ void wait_for_previous_step() {
-#if __CUDA_ARCH__ >= 900
+#ifdef HONE_EMULATOR
+  emulator::runtime.wait_for_previous_step();
+#elif __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
@@ -20,7 +22,8 @@ __forceinline__ void let_next_step_start() {
 }
 
 // A flag in global memory. Whoever acquires its value sees all that was written before the release, by the releasing
-// thread or by others that met it at a barrier. Wait only for blocks that are known to have started.
+// thread or by others that met it at a barrier. Wait only for blocks that are known to have started, as all of a
+// `cooperative` launch have.
 __forceinline__ void release_flag(int* flag, int value) {
 #ifdef HONE_EMULATOR
   atomicExch(flag, value);

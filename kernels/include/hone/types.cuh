@@ -1,13 +1,15 @@
 // The element types that plans and kernel signatures tell apart.
 #pragma once
 
+#include <hone/plan_format.cuh>
+
 struct __half;
 struct __nv_bfloat16;
 struct __nv_fp8_e4m3;
 
 namespace hone {
 
-enum class Element { other, f32, f64, f16, bf16, f8, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+using plan_format::Element;
 
 // A kernel takes a tensor map as `const __grid_constant__ TensorMap map`.
 struct alignas(64) TensorMap {
@@ -56,18 +58,22 @@ constexpr Element scalar_element() {
   }
 }
 
-// A parameter's code: its kind (scalar, pointer, pointer to const, tensor map) times 256, plus its element.
+constexpr int parameter_code(plan_format::ParameterKind kind, Element element) {
+  return static_cast<int>(kind) * plan_format::kParameterKindUnit + static_cast<int>(element);
+}
+
 template <typename T>
-constexpr int kParameter = static_cast<int>(scalar_element<T>());
+constexpr int kParameter = parameter_code(plan_format::ParameterKind::scalar, scalar_element<T>());
 template <typename T>
-constexpr int kParameter<T*> = (kIsConst<T> ? 512 : 256) + static_cast<int>(kElement<T>);
+constexpr int kParameter<T*> = parameter_code(
+    kIsConst<T> ? plan_format::ParameterKind::const_pointer : plan_format::ParameterKind::pointer, kElement<T>);
 template <>
-constexpr int kParameter<TensorMap> = 768;
+constexpr int kParameter<TensorMap> = parameter_code(plan_format::ParameterKind::tensor_map, Element::other);
 
 // hone reads this from a compiled kernel, to check and convert the arguments of each launch.
 struct Signature {
   int count;
-  int parameters[64];
+  int parameters[plan_format::kMostArguments];
 };
 
 template <typename Function>

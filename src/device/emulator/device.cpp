@@ -3,9 +3,11 @@
 #include <bit>
 #include <cstring>
 
-#include "compile/toolkit.h"
+#include "compile/host_compiler.h"
+#include "core/outcome.h"
 #include "device/arguments.h"
-#include "model/outcome.h"
+#include "device/emulator/report.h"
+#include "device/emulator/stack.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -13,32 +15,18 @@
 namespace hone {
 namespace {
 
+// A process holds a buffer up to this many times: itself, in a request, in a reply, and as it was before a step.
+constexpr size_t kCopies = 4;
+
 char* host_pointer(Span span) { return std::bit_cast<char*>(span.address); }
 
 Environment runner_environment() {
   Environment environment = scrubbed_environment();
-  environment["LD_PRELOAD"] = host_compiler().sanitizer;
+  environment["LD_PRELOAD"] = join(host_compiler().sanitizers, ":");
   environment["ASAN_OPTIONS"] =
       "detect_leaks=0:handle_sigill=1:handle_abort=1:allocator_may_return_null=1:redzone=256:quarantine_size_mb=16:"
       "malloc_context_size=0:print_legend=0:detect_odr_violation=0:alloc_dealloc_mismatch=0";
   return environment;
-}
-
-// One line from a sanitizer's report: what happened, and where in the candidate.
-std::string summarize_report(const std::string& report, const std::string& ending) {
-  std::string what = "the emulated kernel died (" + ending + ")";
-  std::string where;
-  for (const std::string& line : split_lines(report)) {
-    if (contains(line, "runtime error: ")) return clip(line, 300);
-    if (contains(line, "AddressSanitizer: ILL")) what = "the kernel trapped";
-    if (contains(line, "AddressSanitizer: SEGV")) what = "an illegal memory access";
-    if (contains(line, "AddressSanitizer: stack-overflow")) what = "the stack overflowed";
-    if (line.starts_with("READ of size")) what = "a read out of bounds";
-    if (line.starts_with("WRITE of size")) what = "a write out of bounds";
-    const size_t file = line.rfind("candidate.cu:");
-    if (where.empty() && file != std::string::npos) where = " at " + line.substr(file, 40);
-  }
-  return what + where;
 }
 
 class EmulatedModule : public Module {
@@ -62,7 +50,7 @@ class EmulatedModule : public Module {
     // A multiprocessor has four banks of 16,384 registers, and gives them to warps in units of eight for each lane.
     const int registers = std::max(64, (kernel.usage.registers + 7) / 8 * 8);
     return traits_[name] = {decode_signature(reply[0]), int64_t{16384 / (32 * registers)} * 128,
-                            kernel.usage.shared_bytes};
+                            kernel.usage.shared_bytes, kernel.usage.registers, kernel.usage.waits_for_previous_step};
   }
 
   Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool /*cold*/) override {
@@ -72,8 +60,8 @@ class EmulatedModule : public Module {
   }
 
   std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) override {
-    refuse_static_memory_in_clusters(schedule.plan);
-    Message request{"run", calls_++ % 2 == 0 ? "forward" : "reversed", std::string(as_text(schedule.words))};
+    refuse_large_stacks(schedule.plan);
+    Message request{"run", std::to_string(calls_++), std::string(as_text(schedule.words))};
     size_t bytes = schedule.plan.steps.size() * sizeof(Micros);
     for (const Span& buffer : call) bytes += request.emplace_back(host_pointer(buffer), buffer.bytes).size();
     const Message reply = ask(request, 1 + call.size(), bytes);
@@ -84,12 +72,18 @@ class EmulatedModule : public Module {
   }
 
  private:
-  // The blocks of a cluster run together, and would share their statics.
-  void refuse_static_memory_in_clusters(const Plan& plan) {
+  // Nothing would notice that a thread has outgrown a stack without a guard.
+  void refuse_large_stacks(const Plan& plan) const {
+    using emulator::StackAllocator;
     for (const Step& step : plan.steps) {
       const auto* launch = std::get_if<Launch>(&step);
-      if (launch != nullptr && volume(launch->cluster) > 1 && traits(launch->kernel).shared_bytes > 0) {
-        throw Fault(Outcome::inconclusive, "the emulator runs clusters only if all their shared memory is dynamic");
+      if (launch == nullptr || !launch->cooperative) continue;
+      const auto threads = static_cast<size_t>(volume(launch->grid) * volume(launch->block));
+      const auto bytes = static_cast<size_t>(program_.kernel(launch->kernel).usage.stack_bytes);
+      if (threads > StackAllocator::kGuardedStacks && bytes > StackAllocator::kSmallBytes / 8) {
+        throw Fault(
+            Outcome::inconclusive,
+            fmt::format("the emulator cannot run {} threads together with {} bytes of stack each", threads, bytes));
       }
     }
   }
@@ -102,8 +96,8 @@ class EmulatedModule : public Module {
       reply->erase(reply->begin());
       return std::move(*reply);
     }
-    const std::string ending = runner_.end();
-    if (!reply && was_killed(ending)) throw Error("the emulator's process was {}", ending);
+    const auto [ending, was_killed] = runner_.end();
+    if (!reply && was_killed) throw Error("the emulator's process was {}", ending);
     const std::string report = clip(runner_.take_output(), 4096);
     if (reply && reply->size() == 2) {
       const std::optional<Outcome> outcome = parse_outcome(reply->front());
@@ -111,7 +105,7 @@ class EmulatedModule : public Module {
         throw Fault(*outcome, normalize_text(reply->back()), report);
       }
     }
-    throw Fault(Outcome::crashed, summarize_report(report, ending), report);
+    throw Fault(Outcome::crashed, emulator::summarize_report(report, ending), report);
   }
 
   Program program_;
@@ -125,7 +119,7 @@ class Emulator : public Device {
   Emulator(const Limits& limits, DeviceInfo card) : limits_(limits), info_(std::move(card)) {
     info_.name = "emulator";
     info_.emulated = true;
-    info_.memory_bytes = int64_t{2} << 30;
+    info_.memory_bytes = static_cast<int64_t>(limits.memory_bytes / kCopies);
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -134,7 +128,17 @@ class Emulator : public Device {
   int clock_mhz() override { return 0; }
 
   Allocation allocate(size_t bytes) override {
-    const auto memory = std::make_shared<std::string>(bytes, '\0');
+    if (bytes > static_cast<size_t>(info_.memory_bytes) - allocated_) {
+      throw Fault(Outcome::inconclusive,
+                  fmt::format("the buffers of this shape take over {} MiB, which is all that the emulator has with "
+                              "limits.memory_mb at {}; use a smaller shape, or raise that limit",
+                              static_cast<size_t>(info_.memory_bytes) / kMiB, limits_.memory_bytes / kMiB));
+    }
+    const std::shared_ptr<std::string> memory(new std::string(bytes, '\0'), [this](const std::string* freed) {
+      allocated_ -= freed->size();
+      delete freed;
+    });
+    allocated_ += bytes;
     return {{std::bit_cast<uint64_t>(memory->data()), bytes}, memory};
   }
 
@@ -150,6 +154,7 @@ class Emulator : public Device {
  private:
   Limits limits_;
   DeviceInfo info_;
+  size_t allocated_ = 0;
 };
 
 }  // namespace

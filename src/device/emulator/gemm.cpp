@@ -54,6 +54,7 @@ void multiply(const Gemm& gemm, const Bindings& call) {
       for (int64_t l = 0; l < gemm.k; ++l) {
         const double factor = a[static_cast<size_t>(i * gemm.k + l)];
         const double* line = &b[static_cast<size_t>(l * gemm.n)];
+#pragma omp simd
         for (size_t j = 0; j < columns; ++j) sums[j] += factor * line[j];
       }
       with_matrix(gemm.c, call, member, [&]<typename T>(T* data) {

@@ -4,20 +4,23 @@
 //   load    the memory cap, then the images
 //   plan    the request's words
 //   kernel  its name, image, entry symbol and signature symbol
-//   run     the order of threads, the plan's words, then the buffers
+//   run     the number of the call, the plan's words, then the buffers
 //
 // A reply is "ok" and its values, or an outcome and its detail.
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <csignal>
 #include <cstring>
+#include <deque>
+#include <map>
 
-#include <algorithm>
 #include "device/arguments.h"
 #include "device/emulator/gemm.h"
+#include "device/emulator/late_writes.h"
 #include "device/emulator/scheduler.h"
 #include "support/error.h"
 #include "support/library.h"
@@ -55,10 +58,17 @@ class Runner {
   }
 
  private:
+  struct Image {
+    SharedLibrary library;
+    Runtime* runtime;
+    SharedVariables variables;
+  };
+
   struct Kernel {
     void (*entry)(void**);
-    Runtime* runtime;
+    const Image* image;
     std::vector<Parameter> parameters;
+    bool reports_waits = false;  // a kernel's own version of wait_for_previous_step() may do nothing here
   };
 
   Message load(const Message& request) {
@@ -71,35 +81,35 @@ class Runner {
       if (write(file, request[i].data(), request[i].size()) != std::ssize(request[i])) {
         throw Error("cannot load the emulated code: {}", std::strerror(errno));
       }
-      connect(
-          *images_.emplace_back(std::vector{fmt::format("/proc/self/fd/{}", file)}).symbol<Runtime*>("hone_runtime"));
+      const SharedLibrary library({fmt::format("/proc/self/fd/{}", file)});
+      auto* runtime = library.symbol<Runtime*>("hone_runtime");
+      connect(*runtime);
+      images_.push_back({library, runtime, find_shared_variables(request[i], runtime)});
     }
     return {"ok"};
   }
 
   Message plan(const Message& request) {
     const Words asked = from_text<int64_t>(request.at(1));
-    const auto entry = images_.at(0).symbol<void (*)(int64_t*, const int64_t*)>("hone_plan_entry");
+    const auto entry = images_.at(0).library.symbol<void (*)(int64_t*, const int64_t*)>("hone_plan_entry");
     const Launch one_thread{"the plan", {1, 1, 1}, {1, 1, 1}, {1, 1, 1}};
-    run_grid(
-        one_thread, *images_[0].symbol<Runtime*>("hone_runtime"), [&] { entry(words_.get(), asked.data()); }, false);
+    run_grid({one_thread, *images_[0].runtime, images_[0].variables, [&] { entry(words_.get(), asked.data()); }});
     return {"ok", std::string(as_text(Words(words_.get(), words_.get() + std::min<size_t>(*words_, kPlanWordLimit))))};
   }
 
   Message kernel(const Message& request) {
-    const SharedLibrary& image = images_.at(std::stoul(request.at(2)));
-    const std::string signature(image.symbol<const char*>(request.at(4)), kSignatureBytes);
-    kernels_[request[1]] = {image.symbol<void (*)(void**)>(request[3]), image.symbol<Runtime*>("hone_runtime"),
-                            decode_signature(signature)};
+    const Image& image = images_.at(std::stoul(request.at(2)));
+    const std::string signature(image.library.symbol<const char*>(request.at(4)), kSignatureBytes);
+    kernels_[request[1]] = {image.library.symbol<void (*)(void**)>(request[3]), &image, decode_signature(signature)};
     return {"ok", signature};
   }
 
-  void launch(const Launch& step, const Bindings& call, bool reversed) {
+  void launch(const Launch& step, const Bindings& call, size_t number, LateWrites* late) {
     struct alignas(64) Slot {
       std::array<uint64_t, 16> bits;  // as large as a tensor map
     };
     static_assert(sizeof(View) <= sizeof(Slot));
-    const Kernel& kernel = kernels_.at(step.kernel);
+    Kernel& kernel = kernels_.at(step.kernel);
     std::vector<Slot> slots(step.arguments.size());
     std::vector<void*> pointers;
     for (size_t i = 0; i < slots.size(); ++i) {
@@ -112,7 +122,37 @@ class Runner {
       }
       pointers.push_back(&slots[i]);
     }
-    run_grid(step, *kernel.runtime, [&] { kernel.entry(pointers.data()); }, reversed);
+    const auto on_wait = [&](bool for_previous_step) {
+      kernel.reports_waits = kernel.reports_waits || for_previous_step;
+      if (late != nullptr) late->land();
+    };
+    run_grid({step, *kernel.image->runtime, kernel.image->variables, [&] { kernel.entry(pointers.data()); }, number,
+              on_wait});
+    if (late != nullptr) late->land();
+  }
+
+  [[nodiscard]] bool starts_early(const Step& step) const {
+    const auto* next = std::get_if<Launch>(&step);
+    return next != nullptr && next->dependent && !next->cooperative && kernels_.at(next->kernel).reports_waits;
+  }
+
+  std::vector<Micros> run_steps(const std::vector<Step>& steps, const Bindings& call, size_t number) {
+    std::vector<Micros> times;
+    std::unique_ptr<LateWrites> of_previous;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      const auto start = Clock::now();
+      const bool is_overlapped = i + 1 < steps.size() && starts_early(steps[i + 1]);
+      std::unique_ptr<LateWrites> of_this = is_overlapped ? std::make_unique<LateWrites>(call) : nullptr;
+      if (of_previous) of_previous->hold_back();
+      if (const auto* gemm = std::get_if<Gemm>(&steps[i])) {
+        multiply(*gemm, call);
+      } else {
+        launch(std::get<Launch>(steps[i]), call, number, of_previous.get());
+      }
+      of_previous = std::move(of_this);
+      times.emplace_back(Clock::now() - start);
+    }
+    return times;
   }
 
   Message run(const Message& request) {
@@ -125,22 +165,14 @@ class Runner {
       buffers.emplace_back(std::memcpy(memory, request[i].data(), request[i].size()), std::free);
       call.push_back({std::bit_cast<uint64_t>(memory), request[i].size()});
     }
-    std::vector<Micros> times;
-    for (const Step& step : decode_plan(from_text<int64_t>(request.at(2))).steps) {
-      const auto start = Clock::now();
-      if (const auto* gemm = std::get_if<Gemm>(&step)) {
-        multiply(*gemm, call);
-      } else {
-        launch(std::get<Launch>(step), call, request[1] == "reversed");
-      }
-      times.emplace_back(Clock::now() - start);
-    }
+    const std::vector<Micros> times =
+        run_steps(decode_plan(from_text<int64_t>(request.at(2))).steps, call, std::stoul(request.at(1)));
     Message reply{"ok", std::string(as_text(times))};
     for (const Span& buffer : call) reply.emplace_back(std::bit_cast<const char*>(buffer.address), buffer.bytes);
     return reply;
   }
 
-  std::vector<SharedLibrary> images_;
+  std::deque<Image> images_;
   std::map<std::string, Kernel> kernels_;
   std::unique_ptr<int64_t, decltype(&std::free)> words_{static_cast<int64_t*>(std::calloc(kPlanWordLimit, 8)),
                                                         std::free};

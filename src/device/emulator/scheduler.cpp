@@ -2,335 +2,275 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
-#include <boost/context/fiber.hpp>
-#include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstring>
-#include <deque>
+
+#include "device/emulator/residents.h"
+#include "device/emulator/stack.h"
 
 namespace hone::emulator {
 namespace {
 
-namespace context = boost::context;
+using boost::context::fiber;
 
-constexpr size_t kStackBytes = 256 << 10;
-constexpr size_t kOfferWords = 32;
-constexpr size_t kExchangeRing = 32;  // a lane reads a result before its warp can finish that many more
-constexpr int kIdleRounds = 1000;
+// After so many rounds in which nothing has changed, nothing will. A thread that sleeps may be counting time.
+constexpr int kIdleRounds = 1000, kSleepingRounds = 100'000;
 
-enum class State { ready, polling, blocked, done };
-
-struct Copy {
-  uint4* to;
-  uint4 value;
-  int group;
-};
-
-struct Thread {
-  context::fiber fiber;
-  State state = State::done;
-  uint3 index{};
-  unsigned mask = 0;  // these three belong to the exchange that it is in
-  const void* offer = nullptr;
-  const void* offers = nullptr;
-  std::deque<Copy> copies;
-  int open_group = 0;
-};
-
-struct Warp {
-  Thread* lanes = nullptr;
-  unsigned alive = 0, waiting = 0;
-  size_t exchanges = 0;
-  size_t offer_bytes = 0;
-  std::vector<uint32_t> results;
-};
-
-struct Barrier {
-  int arrived = 0;
-  std::vector<Thread*> waiters;
-};
-
-struct Block {
-  uint3 index{};
-  int alive = 0;
-  std::vector<Warp> warps;
-  std::array<Barrier, 16> barriers;
-  std::unique_ptr<char, decltype(&std::free)> shared{nullptr, std::free};
-};
-
-uint3 unflatten(int64_t index, const Extent& extent) {
-  return {static_cast<unsigned>(index % extent[0]), static_cast<unsigned>(index / extent[0] % extent[1]),
-          static_cast<unsigned>(index / extent[0] / extent[1])};
-}
-
-uint3 as_uint3(const Extent& e) {
-  return {static_cast<unsigned>(e[0]), static_cast<unsigned>(e[1]), static_cast<unsigned>(e[2])};
-}
-
+// Runs threads as fibers, in rounds over the resident warps. A thread that has to wait resumes the next one itself.
 class Scheduler {
  public:
-  void run(const Launch& launch, Runtime& runtime, const std::function<void()>& body, bool reversed) {
-    launch_ = &launch;
-    runtime_ = &runtime;
-    body_ = &body;
-    reversed_ = reversed;
-    runtime.block_size = as_uint3(launch.block);
-    runtime.grid_size = as_uint3(launch.grid);
-    lay_out();
-    const Extent clusters{launch.grid[0] / launch.cluster[0], launch.grid[1] / launch.cluster[1],
-                          launch.grid[2] / launch.cluster[2]};
-    const auto count = static_cast<size_t>(volume(clusters));
-    for (size_t i = 0; i < count; ++i) {
-      start_cluster(unflatten(static_cast<int64_t>(ordered(i, count)), clusters));
-      finish_cluster(count > 1);
-      if (runtime.products_in_flight != 0)
-        give_up(Outcome::crashed, launch.kernel + " ends without waiting for all of its wgmma products");
+  void run(const Grid& grid) {
+    grid_ = &grid;
+    runtime_ = &grid.runtime;
+    reversed_ = grid.call % 2 == 1;
+    runtime_->block_size = as_uint3(grid.launch.block);
+    runtime_->grid_size = as_uint3(grid.launch.grid);
+    runtime_->cluster_size = as_uint3(grid.launch.cluster);
+    runtime_->cooperative = grid.launch.cooperative;
+    Residents residents(grid, warps_);
+    residents_ = &residents;
+    for (size_t i = 0; i < residents.groups(); ++i) {
+      residents.start(ordered(i, residents.groups()));
+      block_ = nullptr;
+      warp_ = nullptr;
+      turn_ = 0;
+      idle_rounds_ = 0;
+      polled_global_ = slept_ = false;
+      yield();
+      if (runtime_->products_in_flight != 0)
+        give_up(Outcome::crashed, grid.launch.kernel + " ends without waiting for all of its wgmma products");
     }
+    residents_ = nullptr;
   }
 
   void barrier(int id, int threads, bool wait) {
     if (id < 0 || id > 15) give_up(Outcome::crashed, fmt::format("barrier {} does not exist", id));
-    Barrier& barrier = block_->barriers.at(static_cast<size_t>(id));
-    arrive(barrier, threads > 0 ? threads : block_->alive, wait);
+    arrive(block_->barriers[static_cast<size_t>(id)], threads > 0 ? threads : block_->barriers[0].alive, wait);
   }
 
-  void cluster_barrier() { arrive(cluster_barrier_, alive_, true); }
+  void cluster_barrier() {
+    Barrier& barrier = runtime_->cooperative ? block_->barriers[0] : residents_->barrier;
+    arrive(barrier, barrier.alive, true);
+  }
+
+  void grid_barrier() {
+    if (!runtime_->cooperative) {
+      give_up(Outcome::crashed,
+              grid_->launch.kernel + " waits for its whole grid, so its launch needs .cooperative = true");
+    }
+    arrive(residents_->barrier, residents_->barrier.alive, true);
+  }
 
   void* in_peer(const void* shared, int rank) {
-    const ptrdiff_t offset = static_cast<const char*>(shared) - block_->shared.get();
-    if (rank < 0 || rank >= std::ssize(blocks_))
+    if (rank < 0 || rank >= volume(grid_->launch.cluster))
       give_up(Outcome::crashed, fmt::format("the cluster has no block {}", rank));
-    return blocks_[static_cast<size_t>(rank)].shared.get() + offset;
+    const Block& peer = runtime_->cooperative ? *block_ : residents_->blocks[static_cast<size_t>(rank)];
+    void* place = peer.shared.translate(shared, block_->shared);
+    if (place == nullptr) runtime_->unsupported("a peer's address for a place outside the block's own shared memory");
+    return place;
   }
 
   const void* exchange(unsigned mask, const void* offer, int bytes) {
-    Thread& thread = *thread_;
-    thread.mask = mask;
-    thread.offer = offer;
-    thread.state = State::blocked;
-    warp_->offer_bytes = static_cast<size_t>(bytes);
-    warp_->waiting |= 1U << runtime_->lane;
-    finish_exchange(mask);
+    warp_->join_exchange(runtime_->lane, mask, offer, static_cast<size_t>(bytes));
     yield();
-    return thread.offers;
+    runtime_->members = thread_->members;
+    return thread_->offers;
   }
 
-  void poll(bool on_global_memory) {
-    polled_global_ = polled_global_ || on_global_memory;
-    thread_->state = State::polling;
+  unsigned active_lanes(int line) {
+    thread_->line = line;
+    warp_->converging |= 1U << runtime_->lane;
     yield();
+    return thread_->members;
+  }
+
+  // Lanes that poll get one turn a round, so that they cannot starve the warp that they wait for.
+  void poll(bool on_global_memory) {
+    if (on_global_memory) grid_->on_wait(false);
+    polled_global_ = polled_global_ || on_global_memory;
+    warp_->next_round |= 1U << runtime_->lane;
+    yield();
+  }
+
+  void sleep() {
+    slept_ = true;
+    poll(true);
+  }
+
+  // With no other block that it could be waiting for, only the deadline can tell that the loop never ends.
+  void spin() {
+    if (residents_->groups() == 1) progress();
+    poll(true);
   }
 
   void progress() { idle_rounds_ = 0; }
+  void wait_for_previous_step() { grid_->on_wait(true); }
+  void** own_pointer() { return &thread_->own_pointer; }
 
-  void copy_async(uint4* to, uint4 value) { thread_->copies.push_back({to, value, thread_->open_group}); }
+  void copy_async(void* to, uint4 value, size_t bytes) {
+    thread_->copies.push_back({to, value, bytes, thread_->open_group});
+  }
   void commit_copies() { ++thread_->open_group; }
 
   void wait_for_copies(int pending) {
-    std::deque<Copy>& copies = thread_->copies;
-    for (; !copies.empty() && copies.front().group < thread_->open_group - pending; copies.pop_front()) {
-      const volatile size_t size = sizeof(uint4);  // a real call, which the sanitizer checks
-      std::memcpy(copies.front().to, &copies.front().value, size);
+    std::vector<Copy>& copies = thread_->copies;
+    auto copy = copies.begin();
+    for (; copy != copies.end() && copy->group < thread_->open_group - pending; ++copy) {
+      std::memcpy(copy->to, &copy->value, copy->bytes);  // a real call, which the sanitizer checks
     }
+    copies.erase(copies.begin(), copy);
   }
 
  private:
   [[nodiscard]] size_t ordered(size_t i, size_t count) const { return reversed_ ? count - 1 - i : i; }
-  void yield() { main_ = std::move(main_).resume(); }
 
-  void lay_out() {
-    const auto warps = static_cast<size_t>((volume(launch_->block) + 31) / 32);
-    blocks_.resize(static_cast<size_t>(volume(launch_->cluster)));
-    while (fibers_.size() < blocks_.size() * warps) fibers_.emplace_back();
-    auto lanes = fibers_.begin();
-    for (Block& block : blocks_) {
-      void* shared = nullptr;  // of its exact size, so that the sanitizer sees an overflow
-      if (posix_memalign(&shared, 1024, static_cast<size_t>(launch_->shared_bytes)) != 0) throw std::bad_alloc();
-      block.shared.reset(static_cast<char*>(shared));
-      block.warps.resize(warps);
-      for (Warp& warp : block.warps) {
-        warp.lanes = (lanes++)->data();
-        warp.results.resize(kExchangeRing * 32 * kOfferWords);
-      }
-    }
-  }
-
-  void start_cluster(uint3 cluster) {
-    const uint3 size = as_uint3(launch_->cluster);
-    const auto threads = static_cast<int>(volume(launch_->block));
-    alive_ = threads * static_cast<int>(blocks_.size());
-    for (size_t rank = 0; rank < blocks_.size(); ++rank) {
-      Block& block = blocks_[rank];
-      const uint3 inner = unflatten(static_cast<int64_t>(rank), launch_->cluster);
-      block.index = {cluster.x * size.x + inner.x, cluster.y * size.y + inner.y, cluster.z * size.z + inner.z};
-      block.alive = threads;
-      for (Barrier& barrier : block.barriers) barrier.arrived = 0;
-      std::memset(block.shared.get(), 0xFF, static_cast<size_t>(launch_->shared_bytes));
-      for (int i = 0; i < threads; ++i) {
-        Warp& warp = block.warps[static_cast<size_t>(i / 32)];
-        warp.alive |= 1U << i % 32;
-        start_thread(warp.lanes[i % 32], unflatten(i, launch_->block));
-      }
-    }
+  void yield() {
+    Thread* const from = thread_;
+    thread_ = next_thread();
+    if (thread_ == from) return;
+    if (!thread_->fiber) make_fiber(*thread_);
+    suspended_ = from;
+    fiber resumer = std::move(thread_->fiber).resume();
+    suspended_->fiber = std::move(resumer);
   }
 
   // A fiber outlives its thread, and serves the next launch too.
-  void start_thread(Thread& thread, uint3 index) {
-    thread.index = index;
-    thread.state = State::ready;
-    thread.copies.clear();
-    if (thread.fiber) return;
-    thread.fiber = context::fiber(std::allocator_arg, context::protected_fixedsize_stack(kStackBytes),
-                                  [this](context::fiber&& main) -> context::fiber {
-                                    for (main_ = std::move(main);; yield()) {
-                                      (*body_)();
-                                      retire();
-                                    }
-                                  });
+  void make_fiber(Thread& thread) {
+    thread.fiber = fiber(std::allocator_arg, StackAllocator(), [this](fiber&& resumer) -> fiber {
+      for (suspended_->fiber = std::move(resumer);; yield()) {
+        grid_->body();
+        retire();
+      }
+    });
   }
 
   // As on a GPU, a thread that has returned is no longer waited for.
   void retire() {
-    thread_->state = State::done;
-    warp_->alive &= ~(1U << runtime_->lane);
-    release_if(block_->barriers[0], --block_->alive);
-    release_if(cluster_barrier_, --alive_);
-    for (unsigned lanes = warp_->waiting; lanes != 0; lanes &= lanes - 1) {
-      finish_exchange(warp_->lanes[std::countr_zero(lanes)].mask);
-    }
+    thread_->copies.clear();
+    warp_->retire(runtime_->lane);
+    for (Barrier* barrier : {block_->barriers.data(), &residents_->barrier}) barrier->open_at(--barrier->alive);
     progress();
-  }
-
-  void finish_cluster(bool has_other_blocks) {
-    polled_global_ = false;
-    for (idle_rounds_ = 0; alive_ > 0; ++idle_rounds_) {
-      if (idle_rounds_ > kIdleRounds && polled_global_ && has_other_blocks) {
-        give_up(Outcome::inconclusive,
-                launch_->kernel + " waits for another block, which the emulator cannot run beside it");
-      }
-      if (idle_rounds_ > kIdleRounds) {
-        give_up(Outcome::timeout,
-                fmt::format("deadlock in {}: {} threads of block {} wait at barriers or shuffles that "
-                            "the others never reach",
-                            launch_->kernel, alive_, blocks_[0].index.x));
-      }
-      for (size_t i = 0; i < blocks_.size(); ++i) run_block(ordered(i, blocks_.size()));
-    }
-  }
-
-  void run_block(size_t rank) {
-    block_ = &blocks_[rank];
-    runtime_->block = block_->index;
-    runtime_->shared = block_->shared.get();
-    runtime_->cluster_rank = static_cast<int>(rank);
-    for (size_t i = 0; i < block_->warps.size(); ++i) {
-      warp_ = &block_->warps[ordered(i, block_->warps.size())];
-      // Lanes that poll get one turn a round, so that they cannot starve the warp that they wait for.
-      bool ran = run_lanes(State::polling);
-      while (ran) ran = run_lanes(State::ready);
-    }
-  }
-
-  bool run_lanes(State up_to) {
-    bool ran = false;
-    for (size_t i = 0; i < 32 && warp_->alive != 0; ++i) {
-      const size_t lane = ordered(i, 32);
-      thread_ = &warp_->lanes[lane];
-      if (thread_->state > up_to) continue;
-      thread_->state = State::ready;
-      runtime_->thread = thread_->index;
-      runtime_->lane = static_cast<int>(lane);
-      thread_->fiber = std::move(thread_->fiber).resume();
-      ran = true;
-    }
-    return ran;
   }
 
   void arrive(Barrier& barrier, int expected, bool wait) {
-    ++barrier.arrived;
-    if (wait) {
-      barrier.waiters.push_back(thread_);
-      thread_->state = State::blocked;
-    }
-    release_if(barrier, expected);
+    barrier.arrive();
+    if (wait) barrier.add_waiter(*warp_, runtime_->lane);
+    if (barrier.open_at(expected)) progress();
     if (wait) yield();
   }
 
-  void release_if(Barrier& barrier, int expected) {
-    if (barrier.arrived == 0 || barrier.arrived < expected) return;
-    // They go on in the next round, so the last to arrive has no head start and the order stays as it was asked for.
-    for (Thread* waiter : barrier.waiters) waiter->state = State::polling;
-    barrier.waiters.clear();
-    barrier.arrived = 0;
-    progress();
+  // Goes round the lanes of the warp for as long as one is ready. Returns `caller_` once all threads have ended.
+  Thread* next_thread() {
+    unsigned lanes = 0;
+    if (warp_ != nullptr) {
+      if (warp_->ready == 0) warp_->converge();
+      const unsigned own = 1U << runtime_->lane;
+      const unsigned later = warp_->ready & (reversed_ ? own - 1 : ~(own | (own - 1)));
+      lanes = later != 0 ? later : warp_->ready;
+    }
+    if (lanes == 0) {
+      if (residents_->barrier.alive == 0) return &caller_;
+      enter_next_warp();
+      lanes = warp_->ready;
+    }
+    const int lane = reversed_ ? 31 - std::countl_zero(lanes) : std::countr_zero(lanes);
+    warp_->ready &= ~(1U << lane);
+    Thread& thread = warp_->lanes[static_cast<size_t>(lane)];
+    runtime_->thread = thread.index;
+    runtime_->lane = lane;
+    return &thread;
   }
 
-  void finish_exchange(unsigned mask) {
-    Warp& warp = *warp_;
-    const unsigned members = mask & warp.alive;
-    if ((warp.waiting & members) != members) return;
-    for (unsigned lanes = members; lanes != 0; lanes &= lanes - 1) {
-      if (warp.lanes[std::countr_zero(lanes)].mask != mask) return;
+  void enter_next_warp() {
+    std::vector<Block>& blocks = residents_->blocks;
+    const size_t warps = blocks[0].warps.size();
+    while (true) {
+      if (turn_ == blocks.size() * warps) end_round();
+      Block& block = blocks[ordered(turn_ / warps, blocks.size())];
+      warp_ = block.warps[ordered(turn_++ % warps, warps)];
+      warp_->ready = std::exchange(warp_->next_round, 0);
+      if (warp_->ready != 0) return enter(block);
     }
-    auto* slots = reinterpret_cast<char*>(&warp.results[warp.exchanges++ % kExchangeRing * 32 * kOfferWords]);
-    for (unsigned lanes = members; lanes != 0; lanes &= lanes - 1) {
-      const auto lane = static_cast<size_t>(std::countr_zero(lanes));
-      Thread& thread = warp.lanes[lane];
-      if (warp.offer_bytes == 4) {
-        std::memcpy(slots + lane * 4, thread.offer, 4);  // the common size, without a call
-      } else {
-        std::memcpy(slots + lane * warp.offer_bytes, thread.offer, warp.offer_bytes);
-      }
-      thread.offers = slots;
-      thread.state = State::ready;
-    }
-    warp.waiting &= ~members;
   }
 
-  const Launch* launch_ = nullptr;
+  void enter(Block& block) {
+    if (block_ == &block) return;
+    if (block_ != nullptr) block_->shared.leave();
+    block_ = &block;
+    block.shared.enter();
+    runtime_->block = block.index;
+    runtime_->shared = block.shared.dynamic();
+    runtime_->cluster_rank = static_cast<int>(block.rank);
+  }
+
+  void end_round() {
+    turn_ = 0;
+    if (++idle_rounds_ <= (slept_ ? kSleepingRounds : kIdleRounds)) return;
+    const std::string& kernel = grid_->launch.kernel;
+    if (polled_global_ && residents_->groups() > 1) {
+      give_up(Outcome::inconclusive,
+              kernel +
+                  " waits for another block, which the emulator cannot run beside it; only a launch with "
+                  ".cooperative = true may wait for blocks that have not started");
+    }
+    give_up(
+        Outcome::timeout,
+        fmt::format("deadlock in {}: {} threads of block {} wait at barriers or shuffles that the others never reach",
+                    kernel, residents_->barrier.alive, residents_->blocks[0].index.x));
+  }
+
+  const Grid* grid_ = nullptr;
   Runtime* runtime_ = nullptr;
-  const std::function<void()>* body_ = nullptr;
+  Residents* residents_ = nullptr;
+  std::deque<Warp> warps_;
   bool reversed_ = false;
 
-  context::fiber main_;
-  std::deque<std::array<Thread, 32>> fibers_;
-  std::vector<Block> blocks_;
-  Barrier cluster_barrier_;
-  int alive_ = 0;
+  size_t turn_ = 0;  // of the next warp, in this round
   int idle_rounds_ = 0;
-  bool polled_global_ = false;
+  bool polled_global_ = false, slept_ = false;
 
-  Block* block_ = nullptr;  // of the thread that is running
+  Thread caller_;           // of run()
+  Block* block_ = nullptr;  // these three are running
   Warp* warp_ = nullptr;
-  Thread* thread_ = nullptr;
+  Thread* thread_ = &caller_;
+  Thread* suspended_ = nullptr;  // has just resumed `thread_`, which must store its fiber
 };
 
-Scheduler& scheduler() {
-  static auto* instance = new Scheduler;  // never destroyed: its fibers do not end
-  return *instance;
-}
+Scheduler* scheduler = nullptr;  // never destroyed: its fibers do not end
 
 }  // namespace
 
 void connect(Runtime& runtime) {
-  runtime.barrier = [](int id, int threads, bool wait) { scheduler().barrier(id, threads, wait); };
-  runtime.cluster_barrier = [] { scheduler().cluster_barrier(); };
-  runtime.in_peer = [](const void* shared, int rank) { return scheduler().in_peer(shared, rank); };
+  if (scheduler == nullptr) scheduler = new Scheduler;
+  runtime.barrier = [](int id, int threads, bool wait) { scheduler->barrier(id, threads, wait); };
+  runtime.cluster_barrier = [] { scheduler->cluster_barrier(); };
+  runtime.grid_barrier = [] { scheduler->grid_barrier(); };
+  runtime.in_peer = [](const void* shared, int rank) { return scheduler->in_peer(shared, rank); };
   runtime.exchange = [](unsigned mask, const void* offer, int bytes) {
-    return scheduler().exchange(mask, offer, bytes);
+    return scheduler->exchange(mask, offer, bytes);
   };
-  runtime.poll = [](bool on_global_memory) { scheduler().poll(on_global_memory); };
-  runtime.progress = [] { scheduler().progress(); };
-  runtime.copy_async = [](uint4* to, uint4 value) { scheduler().copy_async(to, value); };
-  runtime.commit_copies = [] { scheduler().commit_copies(); };
-  runtime.wait_for_copies = [](int pending) { scheduler().wait_for_copies(pending); };
+  runtime.active_lanes = [](int line) { return scheduler->active_lanes(line); };
+  runtime.poll = [](bool on_global_memory) { scheduler->poll(on_global_memory); };
+  runtime.sleep = [] { scheduler->sleep(); };
+  runtime.spin = [] { scheduler->spin(); };
+  runtime.progress = [] { scheduler->progress(); };
+  runtime.wait_for_previous_step = [] { scheduler->wait_for_previous_step(); };
+  runtime.own_pointer = [] { return scheduler->own_pointer(); };
+  runtime.copy_async = [](uint4* to, uint4 value) { scheduler->copy_async(to, value, sizeof value); };
+  runtime.copy_bytes_async = [](void* to, const void* from, int bytes) {
+    uint4 value{};
+    const size_t size = std::min(static_cast<size_t>(bytes), sizeof value);
+    std::memcpy(&value, from, size);
+    scheduler->copy_async(to, value, size);
+  };
+  runtime.commit_copies = [] { scheduler->commit_copies(); };
+  runtime.wait_for_copies = [](int pending) { scheduler->wait_for_copies(pending); };
   runtime.unsupported = [](const char* what) {
     give_up(Outcome::inconclusive, fmt::format("it compiles for a GPU, but the emulator cannot run {}", what));
   };
 }
 
-void run_grid(const Launch& launch, Runtime& runtime, const std::function<void()>& body, bool reversed) {
-  scheduler().run(launch, runtime, body, reversed);
-}
+void run_grid(const Grid& grid) { scheduler->run(grid); }
 
 }  // namespace hone::emulator

@@ -5,8 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "model/outcome.h"
-#include "model/plan.h"
+#include "core/outcome.h"
+#include "core/plan.h"
+#include "device/emulator/shared_memory.h"
 
 namespace hone::emulator {
 
@@ -16,8 +17,22 @@ namespace hone::emulator {
 // Fills in the functions through which emulated code waits.
 void connect(Runtime& runtime);
 
-// Runs `body` as every thread of the launch: one cluster at a time, and each warp for as long as it can go on.
-// A missing barrier can pass in one order of blocks, warps and lanes, so callers use `reversed` too.
-void run_grid(const Launch& launch, Runtime& runtime, const std::function<void()>& body, bool reversed);
+struct Grid {
+  const Launch& launch;
+  Runtime& runtime;
+  const SharedVariables& variables;
+  std::function<void()> body;  // of every thread
+
+  // The number of the call decides the order of blocks, warps and lanes, and the poison. A missing barrier can pass in
+  // one order, and a read of unwritten memory with one poison.
+  size_t call = 0;
+
+  // Called whenever a thread waits for the previous step (true), or for something else in global memory (false).
+  std::function<void(bool)> on_wait = [](bool) {};
+};
+
+// Runs one cluster at a time, or all blocks of a cooperative launch together, and each warp for as long as it can go
+// on.
+void run_grid(const Grid& grid);
 
 }  // namespace hone::emulator

@@ -4,9 +4,9 @@
 #include <library_types.h>
 
 #include "compile/toolkit.h"
+#include "core/outcome.h"
 #include "device/arguments.h"
 #include "device/gpu/driver.h"
-#include "model/outcome.h"
 
 namespace hone::gpu {
 namespace {

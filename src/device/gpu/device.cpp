@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <random>
 
+#include "core/outcome.h"
 #include "device/arguments.h"
 #include "device/gpu/blas.h"
 #include "device/gpu/contention.h"
 #include "device/gpu/module.h"
-#include "model/outcome.h"
+#include "device/gpu/shared_poisoner.h"
 #include "support/error.h"
 
 namespace hone {
@@ -61,7 +62,6 @@ class GpuDevice : public Device {
  public:
   GpuDevice() {
     const Driver& api = driver();
-    check(api.cuInit(0), "starting the CUDA driver");
     check(api.cuDeviceGet(&card_, 0), "finding a GPU");
     describe();
     CUcontext context = nullptr;
@@ -114,6 +114,11 @@ class GpuDevice : public Device {
     return probe_->is_contended(*this);
   }
 
+  void poison_shared_memory() override {
+    if (!poisoner_) poisoner_.emplace(info_);
+    poisoner_->enqueue();
+  }
+
   Allocation allocate(size_t bytes) override {
     CUdeviceptr address = 0;
     check(driver().cuMemAllocAsync(&address, std::max<size_t>(bytes, 1), nullptr), "allocating GPU memory");
@@ -149,10 +154,9 @@ class GpuDevice : public Device {
     };
     std::array<char, 256> name{};
     size_t memory = 0;
-    int version = 0;
+    const int version = driver().version;
     check(driver().cuDeviceGetName(name.data(), name.size(), card_), "reading the GPU's name");
     check(driver().cuDeviceTotalMem(&memory, card_), "reading the GPU's memory size");
-    check(driver().cuDriverGetVersion(&version), "reading the driver's version");
     info_ = {.name = name.data(),
              .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
              .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
@@ -160,19 +164,16 @@ class GpuDevice : public Device {
              .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
              .shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
              .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-             .memory_bytes = static_cast<int64_t>(memory)};
-    if (version / 1000 < CUDA_VERSION / 1000) {
-      throw Error(
-          "the driver supports {}, and hone was built for CUDA {}; update the driver, or rebuild with CUDA_HOME "
-          "set to a matching toolkit",
-          info_.driver, CUDA_VERSION / 1000);
-    }
+             .memory_bytes = static_cast<int64_t>(memory),
+             .driver_version = version};
+    require_supported(info_, CUDA_VERSION / 1000);
   }
 
   CUdevice card_ = 0;
   DeviceInfo info_;
   std::optional<ClockReader> clock_;
   std::optional<ContentionProbe> probe_;
+  std::optional<SharedPoisoner> poisoner_;
 };
 
 }  // namespace
@@ -181,19 +182,13 @@ class GpuDevice : public Device {
 int count_gpus() {
   try {
     int count = 0;
-    return gpu::driver().cuInit(0) == CUDA_SUCCESS && gpu::driver().cuDeviceGetCount(&count) == CUDA_SUCCESS ? count
-                                                                                                             : 0;
+    return gpu::driver().cuDeviceGetCount(&count) == CUDA_SUCCESS ? count : 0;
   } catch (const Error&) {
     return 0;
   }
 }
 
 std::unique_ptr<Device> open_gpu() {
-  try {
-    gpu::driver();
-  } catch (const Error& error) {
-    throw Error("no NVIDIA driver was found ({})", error.what());
-  }
   try {
     return std::make_unique<gpu::GpuDevice>();
   } catch (const Fault& fault) {

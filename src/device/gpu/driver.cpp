@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "model/outcome.h"
+#include "core/device_info.h"
+#include "core/no_gpu_error.h"
+#include "core/outcome.h"
 
 namespace hone::gpu {
 namespace {
@@ -23,6 +25,7 @@ Outcome blame(CUresult result) {
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_INVALID_CLUSTER_SIZE:
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
     case CUDA_ERROR_NOT_FOUND:
       return Outcome::bad_plan;
     default:
@@ -30,7 +33,33 @@ Outcome blame(CUresult result) {
   }
 }
 
+SharedLibrary load_driver() {
+  try {
+    return SharedLibrary({"libcuda.so.1"});
+  } catch (const Error& error) {
+    throw NoGpuError("no NVIDIA driver was found ({})", error.what());
+  }
+}
+
 }  // namespace
+
+StartedDriver::StartedDriver() : library(load_driver()) {
+  cuDriverGetVersion(&version);
+  const CUresult started = cuInit(0);
+  if (started == CUDA_ERROR_STUB_LIBRARY) throw NoGpuError("no NVIDIA driver was found, only the toolkit's stub of it");
+  int count = 0;
+  if (started == CUDA_ERROR_NO_DEVICE ||
+      (started == CUDA_SUCCESS && cuDeviceGetCount(&count) == CUDA_SUCCESS && count == 0)) {
+    throw NoGpuError("the NVIDIA driver sees no GPU");
+  }
+  require_driver(version, CUDA_VERSION / 1000);
+  if (started == CUDA_SUCCESS) return;
+  HONE_IMPORT(library, cuGetErrorString);
+  const char* message = nullptr;
+  cuGetErrorString(started, &message);
+  throw Error("the NVIDIA driver does not start: {} (error {}); see whether `nvidia-smi` works",
+              message != nullptr ? message : "unknown error", static_cast<int>(started));
+}
 
 const Driver& driver() {
   static const Driver instance;
@@ -57,7 +86,7 @@ void Event::record() { check(driver().cuEventRecord(event_.get(), nullptr), "rec
 Micros Event::since(const Event& start) const {
   check(driver().cuEventSynchronize(event_.get()), "waiting for the GPU");
   float milliseconds = 0;
-  check(driver().cuEventElapsedTime(&milliseconds, start.event_.get(), event_.get()), "reading an event");
+  check(driver().elapsed_time(&milliseconds, start.event_.get(), event_.get()), "reading an event");
   return Micros(milliseconds * 1e3);
 }
 

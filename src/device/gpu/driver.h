@@ -5,18 +5,25 @@
 #include <memory>
 #include <string_view>
 
-#include "model/units.h"
+#include "core/units.h"
 #include "support/library.h"
 
 namespace hone::gpu {
 
-struct Driver {
-  SharedLibrary library{{"libcuda.so.1"}};
+// What every release of the driver has. Constructing it starts the driver, and finds a card.
+struct StartedDriver {
+  StartedDriver();
+
+  SharedLibrary library;
   HONE_IMPORT(library, cuInit);
   HONE_IMPORT(library, cuDriverGetVersion);
+  HONE_IMPORT(library, cuDeviceGetCount);
+  int version = 0;  // 12080 for CUDA 12.8
+};
+
+struct Driver : StartedDriver {
   HONE_IMPORT(library, cuGetErrorString);
   HONE_IMPORT(library, cuDeviceGet);
-  HONE_IMPORT(library, cuDeviceGetCount);
   HONE_IMPORT(library, cuDeviceGetName);
   HONE_IMPORT(library, cuDeviceGetUuid);
   HONE_IMPORT(library, cuDeviceGetPCIBusId);
@@ -44,9 +51,13 @@ struct Driver {
   HONE_IMPORT(library, cuEventDestroy);
   HONE_IMPORT(library, cuEventRecord);
   HONE_IMPORT(library, cuEventSynchronize);
-  HONE_IMPORT(library, cuEventElapsedTime);
+
+  // The header's name for it is the newer one from CUDA 12.8 on, whatever the driver is.
+  decltype(&::cuEventElapsedTime) elapsed_time =
+      library.symbol<decltype(elapsed_time)>(version >= 12080 ? "cuEventElapsedTime_v2" : "cuEventElapsedTime");
 };
 
+// Throws NoGpuError without a driver or a card, and a plain Error if the driver is too old or does not start.
 const Driver& driver();
 
 // Throws a Fault that says whose fault it is: a kernel's (crashed), a launch's (bad_plan) or the machine's

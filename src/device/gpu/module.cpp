@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/outcome.h"
 #include "device/arguments.h"
 #include "device/gpu/blas.h"
-#include "model/outcome.h"
 
 namespace hone::gpu {
 namespace {
@@ -61,10 +61,21 @@ class GpuModule::ReadyStep {
       attributes_.back().value.clusterDim = {narrow(launch.cluster[0]), narrow(launch.cluster[1]),
                                              narrow(launch.cluster[2])};
     }
-    if (launch.dependent && may_overlap) {
+    if (launch.cooperative) {
+      attributes_.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});
+      attributes_.back().value.cooperative = 1;
+    }
+    overlaps_ = launch.dependent && may_overlap;
+    if (overlaps_) {
       attributes_.push_back({.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION});
       attributes_.back().value.programmaticStreamSerializationAllowed = 1;
     }
+  }
+
+  // Work between a dependent launch and the step before it would hide a race of the two.
+  [[nodiscard]] bool is_independent_launch() const {
+    const auto* launch = std::get_if<Launch>(step_);
+    return launch != nullptr && !overlaps_;
   }
 
   void enqueue() {
@@ -84,6 +95,7 @@ class GpuModule::ReadyStep {
   const Step* step_;
   const Bindings* call_;
   CUfunction handle_ = nullptr;
+  bool overlaps_ = false;
   std::vector<uint64_t> values_;
   std::vector<CUtensorMap> maps_;
   std::vector<void*> pointers_;
@@ -119,8 +131,11 @@ const GpuModule::Function& GpuModule::function(const std::string& kernel) {
   const auto set = [&](CUfunction_attribute attribute, int64_t value) {
     check(driver().cuFuncSetAttribute(handle, attribute, static_cast<int>(value)), "raising the kernel's limits");
   };
-  const KernelTraits traits{decode_signature(device_.download({signature, kSignatureBytes})),
-                            get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK), get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+  const KernelTraits traits{.parameters = decode_signature(device_.download({signature, kSignatureBytes})),
+                            .max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                            .shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                            .registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                            .waits_for_previous_step = compiled.usage.waits_for_previous_step};
   set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, device_.info().shared_bytes - traits.shared_bytes);
   if (device_.info().capability >= 90) set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   return functions_[kernel] = {handle, traits};
@@ -167,6 +182,19 @@ Micros GpuModule::run(const Schedule& schedule, std::span<const Bindings> calls,
   if (cold) flush_cache();
   start.record();
   for (ReadyStep& step : steps) step.enqueue();
+  end.record();
+  return end.since(start);
+}
+
+Micros GpuModule::run_poisoned(const Schedule& schedule, std::span<const Bindings> calls) {
+  std::vector<ReadyStep> steps = prepare(schedule.plan, calls);
+  Event start;
+  Event end;
+  start.record();
+  for (ReadyStep& step : steps) {
+    if (step.is_independent_launch()) device_.poison_shared_memory();
+    step.enqueue();
+  }
   end.record();
   return end.since(start);
 }

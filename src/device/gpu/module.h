@@ -15,6 +15,7 @@ class GpuModule : public Module {
   Words plan(const Words& request) override;
   KernelTraits traits(const std::string& kernel) override { return function(kernel).traits; }
   Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool cold) override;
+  Micros run_poisoned(const Schedule& schedule, std::span<const Bindings> calls) override;
   std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) override;
 
  private:

@@ -43,6 +43,19 @@ struct Runtime {
   int products_in_flight;  // of wgmma, in all threads
 
   void (*unsupported)(const char* what);
+
+  unsigned members;                    // the lanes that took part in the exchange that has just returned
+  unsigned (*active_lanes)(int line);  // those that reach the same line before any lane can go on
+
+  uint3 cluster_size;
+  bool cooperative;
+  void (*grid_barrier)();
+
+  void (*copy_bytes_async)(void* to, const void* value, int bytes);  // at most 16
+  void (*wait_for_previous_step)();
+  void** (*own_pointer)();  // a place for the running thread alone, which is null at first
+  void (*sleep)();          // a poll by a thread that may only be passing time
+  void (*spin)();           // a poll by a thread that may only be in a long loop
 };
 
 }  // namespace hone::emulator

@@ -41,9 +41,15 @@ inline void mma_tf32(float (&d)[4], const float (&a)[4], const float (&b)[2]) {
   mma_f32(kWideFormat, d, {{{cut(a[0]), cut(a[2])}, {cut(a[1]), cut(a[3])}}, {cut(b[0]), cut(b[1])}});
 }
 
-inline uint32_t to_half(float x) { return __builtin_bit_cast(uint16_t, static_cast<_Float16>(x)); }
+// These two are by hand, because the compiler's own conversions are slow library calls.
+inline uint32_t to_half(float x) {
+  const uint32_t bits = __float_as_uint(x), sign = bits >> 16 & 0x8000, magnitude = bits & 0x7fffffff;
+  if (x != x) return sign | 0x7e00;
+  if (magnitude >= 0x477ff000) return sign | 0x7c00;
+  if (magnitude < 0x38800000) return sign | (__float_as_uint(__uint_as_float(magnitude) + 0.5f) & 0x7ff);  // subnormal
+  return sign | (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+}
 
-// By hand, because the compiler's own conversion is a slow library call.
 inline float from_half(uint32_t pair, int which) {
   const uint32_t bits = pair >> 16 * which, magnitude = bits & 0x7fff;
   const float value = magnitude >= 0x7c00 ? INFINITY : __uint_as_float(magnitude << 13) * 0x1p112f;

@@ -22,56 +22,81 @@ struct ProductQueue {
 };
 
 inline ProductQueue& product_queue() {
-  static ProductQueue* queues[16][1024];
-  ProductQueue*& queue = queues[runtime.cluster_rank][threadIdx.x];
+  ProductQueue*& queue = *reinterpret_cast<ProductQueue**>(runtime.own_pointer());
   return *(queue = queue ? queue : new ProductQueue{});
 }
 
-inline float decode(Element element, const void* bytes) {
-  const uint32_t bits =
-      element == Element::f8 ? *static_cast<const uint8_t*>(bytes) : *static_cast<const uint16_t*>(bytes);
-  if (element == Element::bf16) return __uint_as_float(bits << 16);
-  if (element == Element::f16) return from_half(bits, 0);
-  return (bits & 0x7f) == 0x7f ? NAN : __uint_as_float((bits & 0x80) << 24 | (bits & 0x7f) << 20) * 0x1p120f;
-}
+// The factors of one row or column in one instruction.
+struct Line {
+  uint32_t words[8];
+};
 
-// Entry k of row or column `outer`, by the PTX manual's layouts for a 128-byte swizzle.
-inline float operand(Element element, uint64_t descriptor, bool by_rows, int outer, int k) {
-  const int size = element == Element::f8 ? 1 : 2;
+// Row or column `outer`, by the PTX manual's layouts for a 128-byte swizzle. Only 16-bit operands can lie by rows.
+inline Line read_line(uint64_t descriptor, bool by_rows, int outer) {
   const int start = (descriptor & 0x3fff) << 4, leading = (descriptor >> 16 & 0x3fff) << 4;
   const int stride = (descriptor >> 32 & 0x3fff) << 4;
-  const int offset = by_rows ? outer / 64 * leading + outer % 64 * size + k / 8 * stride + k % 8 * 128
-                             : outer / 8 * stride + outer % 8 * 128 + k * size;
-  return decode(element, static_cast<const char*>(runtime.shared) + swizzled(start + offset));
+  const auto at = [=](int offset) { return static_cast<const char*>(runtime.shared) + swizzled(start + offset); };
+  if (by_rows) {
+    uint16_t halves[16];
+    for (int k = 0; k < 16; ++k) {
+      halves[k] =
+          *reinterpret_cast<const uint16_t*>(at(outer / 64 * leading + outer % 64 * 2 + k / 8 * stride + k % 8 * 128));
+    }
+    return __builtin_bit_cast(Line, halves);
+  }
+  const int offset = outer / 8 * stride + outer % 8 * 128;
+  const FourWords chunks[2] = {*reinterpret_cast<const FourWords*>(at(offset)),
+                               *reinterpret_cast<const FourWords*>(at(offset + 16))};
+  return __builtin_bit_cast(Line, chunks);
 }
 
-inline void compute(const Product& product) {
-  const int size = product.element == Element::f8 ? 1 : 2, depth = 32 / size;
+// kCount is 8 for FP8, and 4 for 16-bit types.
+template <int kCount>
+__attribute__((no_sanitize("address", "undefined"))) void decode(Element element, Line line, Four (&values)[kCount]) {
+  for (int i = 0; i < kCount; ++i) {
+    if constexpr (kCount == 8) {
+      const int word = line.words[i];
+      const FourWords bits{word, word >> 8, word >> 16, word >> 24};
+      const Four finite = __builtin_bit_cast(Four, (bits & 0x80) << 24 | (bits & 0x7f) << 20) * 0x1p120f;
+      values[i] = (bits & 0x7f) == 0x7f ? NAN : finite;
+    } else if (const uint32_t x = line.words[2 * i], y = line.words[2 * i + 1]; element == Element::f16) {
+      values[i] = Four{from_half(x, 0), from_half(x, 1), from_half(y, 0), from_half(y, 1)};
+    } else {
+      values[i] = __builtin_bit_cast(Four, FourWords{int(x << 16), int(x & ~0xffff), int(y << 16), int(y & ~0xffff)});
+    }
+  }
+}
+
+template <int kCount>
+void compute(const Product& product, Format format) {
   const int g = runtime.lane / 4, t = runtime.lane % 4, row = threadIdx.x / 32 % 4 * 16 + g;
   struct Registers {
-    char bytes[4][4];
+    uint32_t words[4];
   };
   const Registers* lanes =
       product.a_registers ? exchange(~0u, *reinterpret_cast<const Registers*>(product.a_registers)) : nullptr;
-  const Format format = size == 1 ? kFp8Format : product.element == Element::f16 ? kFp16Format : kWideFormat;
-  Four a[2][8] = {}, b[8] = {};
+  Four a[2][kCount], b[kCount];
   for (int half = 0; half < 2; ++half) {
-    for (int k = 0; k < depth; ++k) {
-      const int byte = k * size;
-      a[half][k / 4][k % 4] =
-          lanes ? decode(product.element, &lanes[4 * g + byte % 16 / 4].bytes[half + byte / 16 * 2][byte % 4])
-                : operand(product.element, product.a, false, row + 8 * half, k);
+    Line line;
+    if (lanes) {
+      for (int i = 0; i < 8; ++i) line.words[i] = lanes[4 * g + i % 4].words[half + i / 4 * 2];
+    } else {
+      line = read_line(product.a, false, row + 8 * half);
     }
+    decode(product.element, line, a[half]);
   }
   for (int i = 0; i < product.columns / 4; ++i) {
-    for (int k = 0; k < depth; ++k) {
-      b[k / 4][k % 4] = operand(product.element, product.b, product.b_by_rows, i / 2 * 8 + 2 * t + i % 2, k);
-    }
+    decode(product.element, read_line(product.b, product.b_by_rows, i / 2 * 8 + 2 * t + i % 2), b);
     for (int half = 0; half < 2; ++half) {
       float& d = product.d[i / 2 * 4 + 2 * half + i % 2];
       d = cut_sum(format, product.accumulate ? d : 0, a[half], b);
     }
   }
+}
+
+inline void compute(const Product& product) {
+  if (product.element == Element::f8) return compute<8>(product, kFp8Format);
+  compute<4>(product, product.element == Element::f16 ? kFp16Format : kWideFormat);
 }
 
 inline void start_product(Product product) {

@@ -12,11 +12,38 @@ struct Normal {
   int row = 0;         // if set, each run of that many entries is scaled by a power of two between 2^-10 and 2^10
 };
 
+namespace detail {
+
+// In a stress case, the top byte of the seed says how the judge wants the draws altered.
+enum class Stress { none, large, small, shifted, negative, ties, zeros };
+
+inline float altered(float draw, uint64_t seed, Element element, const Random& random) {
+  const float shift = element == Element::f32 ? 1000 : 100;  // a narrow type would keep nothing of the draw
+  switch (static_cast<Stress>(seed >> 56)) {
+    case Stress::large:
+      return draw * 100;
+    case Stress::small:
+      return draw * 1e-3f;
+    case Stress::shifted:
+      return draw + shift;
+    case Stress::negative:
+      return draw - shift;
+    case Stress::ties:
+      return rintf(draw);
+    case Stress::zeros:
+      return random.below(8) < 3 ? draw : 0;
+    default:
+      return draw;
+  }
+}
+
+}  // namespace detail
+
 __global__ void draw_normal(void* to, Element element, int64_t count, const uint64_t* seed, int tensor, float deviation,
                             float mean, float outliers, int row) {
   const Random random = Random{*seed}[tensor];
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    float value = mean + deviation * random[0][i].normal();
+    float value = mean + deviation * detail::altered(random[0][i].normal(), *seed, element, random[4][i]);
     if (random[1][i].below(1 << 30) < outliers * (1 << 30)) value += 10 * random[2][i].normal();
     if (row > 0) value = ldexpf(value, random[3][i / row].below(21) - 10);
     Reals(to, element).set(i, value);
