@@ -13,6 +13,8 @@ outputs:
 flops: 4 * batch * heads * sequence * sequence * dim + -2 * causal * batch * heads * sequence * sequence * dim
 
 families: [normal, peaked, negative]
+stresses: [nan]  # the families have large and shifted scores, and an infinite key can have a weight of 0
+propagates_nan: true
 residuals: [overall, row]
 
 start: [simple.cu, flash.cu]
@@ -34,4 +36,4 @@ tests: [1x1x20x256x0, 2x3x1000x64x0, 1x2x777x256x1, 1x4x2049x128x1, 3x50x300x128
 references:
   - name: cuDNN
     device: H100
-    us: {16x16x1024x128x0: 235, 4x16x4096x128x0: 895, 1x16x16384x128x0: 3558, 4x16x4096x128x1: 517, 1x16x16384x128x1: 1929}
+    us: {16x16x1024x128x0: 228, 4x16x4096x128x0: 843, 1x16x16384x128x0: 3370, 4x16x4096x128x1: 475, 1x16x16384x128x1: 1831}

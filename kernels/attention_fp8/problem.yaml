@@ -14,6 +14,7 @@ outputs:
 flops: 2 * batch * heads * sequence * sequence * dim + -1 * causal * batch * heads * sequence * sequence * dim
 
 families: [outliers]
+stresses: [nan]  # the bound holds for the error on these inputs only
 residuals: [overall, rows]
 lossy: true
 
@@ -29,4 +30,4 @@ small: [1x3x1x128x0, 3x1x37x128x1]
 tests: [1x2x40x64x1, 1x1x20x256x0, 2x3x1000x64x0, 1x2x777x256x1, 1x4x2049x128x1, 3x50x300x128x0, 4x16x4096x128x0]
 
 references:
-  - {name: cuDNN in BF16, device: H100, us: {1x16x16384x128x0: 3558, 1x16x16384x128x1: 1929}}
+  - {name: cuDNN in BF16, device: H100, us: {1x16x16384x128x0: 3461, 1x16x16384x128x1: 1850}}

@@ -13,6 +13,7 @@ outputs:
 flops: 4 * batch * heads * sequence * sequence * dim * percent / 100
 
 families: [local, shuffled]
+stresses: []  # a router may pass over the block that holds a NaN
 residuals: [overall, row]
 lossy: true
 
@@ -28,4 +29,4 @@ small: [1x1x1x128x25 local, 2x1x70x128x20 local]
 tests: [2x3x4100x64x20, 1x2x5000x256x25, 3x20x1000x128x25]
 
 references:
-  - {name: "cuDNN, dense", device: H100, us: {4x16x4096x128x25: 895, 1x16x16384x128x25: 3558, 1x16x16384x128x20: 3558}}
+  - {name: "cuDNN, dense", device: H100, us: {4x16x4096x128x25: 852, 1x16x16384x128x25: 3512, 1x16x16384x128x20: 3452}}

@@ -20,10 +20,10 @@ __global__ void measure_rows(const Bf16* x, double* roots, int tokens, int width
 
 __global__ void compare(const Bf16* x, const Bf16* scale, const Bf16* shift, const double* roots, const Bf16* out,
                         int64_t size, int width, double* share) {
-  check_elements(size, share, [&](int64_t i) {
+  check_output(out, size, share, [&](int64_t i) {
     const double scaled = exact(x[i]) / roots[i / width] * (1 + exact(scale[i % width])),
                  offset = exact(shift[i % width]);
-    return share_of_one_rounding(out[i], scaled + offset, fabs(scaled) + fabs(offset));
+    return one_rounding(scaled + offset, fabs(scaled) + fabs(offset));
   });
 }
 

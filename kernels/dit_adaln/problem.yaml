@@ -11,6 +11,7 @@ outputs:
   out: {type: bf16, dims: [tokens, width]}
 
 families: [normal, scaled]
+propagates_nan: true
 residuals: [rounding]
 
 start: [simple.cu, wide.cu]
@@ -26,4 +27,4 @@ tests: [5x1001, 1000x3072, 77x12288, 3x20000]
 
 references:
   - {name: eager PyTorch, device: H100, us: {32768x4096: 940}}
-  - {name: torch.compile, device: H100, us: {32768x4096: 188}}
+  - {name: torch.compile, device: H100, us: {32768x4096: 192}}

@@ -13,9 +13,9 @@ HONE_GENERATE(Plan& plan, const TokensCase& io) {
 
 __global__ void compare(const Bf16* x, const Bf16* y, const Bf16* gate, const Bf16* out, int64_t size, int width,
                         double* share) {
-  check_elements(size, share, [&](int64_t i) {
+  check_output(out, size, share, [&](int64_t i) {
     const double gated = exact(gate[i % width]) * exact(y[i]);
-    return share_of_one_rounding(out[i], exact(x[i]) + gated, fabs(exact(x[i])) + fabs(gated));
+    return one_rounding(exact(x[i]) + gated, fabs(exact(x[i])) + fabs(gated));
   });
 }
 

@@ -11,6 +11,7 @@ outputs:
   out: {type: bf16, dims: [tokens, width]}
 
 families: [normal, scaled]
+propagates_nan: true
 residuals: [rounding]
 
 start: [simple.cu, wide.cu]

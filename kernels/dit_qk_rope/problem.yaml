@@ -13,6 +13,7 @@ outputs:
   k_out: {type: bf16, dims: [time, height, width, heads, 128]}
 
 families: [normal, scaled]
+propagates_nan: true
 residuals: [rounding]
 
 start: [simple.cu, wide.cu]
@@ -28,4 +29,3 @@ tests: [1x1x50x1, 21x30x52x5, 2x3x5x70, 300x2x1x2]
 
 references:
   - {name: eager PyTorch, device: H100, us: {8x64x64x32: 7060}}
-  - {name: torch.compile, device: H100, us: {8x64x64x32: 632}}

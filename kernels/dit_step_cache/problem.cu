@@ -45,10 +45,9 @@ __global__ void compare_decision(const double* sums, const float* threshold, con
 
 __global__ void compare_output(const Bf16* hidden, const Bf16* cached, const int* reused, const Bf16* out, int64_t size,
                                double* share) {
-  check_elements(size, share, [&](int64_t i) {
-    if (*reused == 0) return share_of(exact(out[i]) - exact(hidden[i]), 0);
-    return share_of_one_rounding(out[i], exact(hidden[i]) + exact(cached[i]),
-                                 fabs(exact(hidden[i])) + fabs(exact(cached[i])));
+  check_output(out, size, share, [&](int64_t i) {
+    if (*reused == 0) return Expected{exact(hidden[i]), 0};
+    return one_rounding(exact(hidden[i]) + exact(cached[i]), fabs(exact(hidden[i])) + fabs(exact(cached[i])));
   });
 }
 

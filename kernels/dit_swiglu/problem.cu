@@ -9,10 +9,10 @@ HONE_GENERATE(Plan& plan, const TokensCase& io) {
 }
 
 __global__ void compare(const Bf16* x, const Bf16* out, int64_t size, int width, double* share) {
-  check_elements(size, share, [&](int64_t i) {
+  check_output(out, size, share, [&](int64_t i) {
     const Bf16* pair = x + i / width * 2 * width + i % width;
     const double wanted = exact(pair[0]) / (1 + exp(-exact(pair[0]))) * exact(pair[width]);
-    return share_of_one_rounding(out[i], wanted, fabs(wanted));
+    return one_rounding(wanted, fabs(wanted));
   });
 }
 

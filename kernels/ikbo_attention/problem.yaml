@@ -15,6 +15,8 @@ outputs:
 flops: 4 * candidates * heads * queries * keys * dim
 
 families: [even, uneven]
+stresses: [large, nan, infinity]
+propagates_nan: true
 residuals: [overall, row]
 
 start: [simple.cu, flash.cu]

@@ -14,6 +14,8 @@ outputs:
 flops: 2 * m * n * candidates * k_c + 2 * m * n * users * k_u
 
 families: [even, uneven]
+stresses: [zeros, nan, infinity]  # larger inputs overflow FP16, and smaller ones underflow
+propagates_nan: true
 residuals: [overall, row]
 
 start: [simple.cu, fused.cu]
@@ -29,4 +31,4 @@ tests: [3x2x5x7x9x11, 7x40x129x264x64x65, 301x9x200x520x333x100]
 
 references:
   - {name: "PyTorch, already broadcast", device: H100, us: {1024x15x433x256x866x1178: 1990}}
-  - {name: "PyTorch, decomposed", device: H100, us: {1024x15x433x256x866x1178: 1290}}
+  - {name: "PyTorch, decomposed", device: H100, us: {1024x15x433x256x866x1178: 1302}}

@@ -1,3 +1,3 @@
-# Which kernel serves which shape, with which knobs. docs/leaderboard.md describes this file.
+# Which kernel serves which shape, with which knobs. docs/problems.md describes this file.
 board:
   - {shape: 268435456, file: ahead.cu}

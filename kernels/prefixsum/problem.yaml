@@ -10,6 +10,7 @@ flops: size
 
 families: [normal, positive, sparse]
 accuracy: [board]
+propagates_nan: true
 residuals: [tolerance, rounding]
 
 board: {name: prefixsum_v2, gpus: [H100, B200, A100, L4]}

@@ -4,12 +4,16 @@
 // their inner products, in scratch. update_trailing then applies all of them to the rest of the matrix on tensor cores:
 // W = V'C, a forward substitution that stands for T', and C -= V W. Tall panels are narrower, so that they still fit.
 //
-// Matrices are row-major. The first pass reads a and writes h, and the others work in place.
+// Matrices are row-major. The work is done in place in h, between the two kernels of column_scaling.cuh.
 #include <hone/memory.cuh>
 #include <hone/mma.cuh>
 #include <hone/plan.cuh>
 #include <hone/reduce.cuh>
 #include <hone/sync.cuh>
+
+#include "column_scaling.cuh"
+#include "pairwise.cuh"
+#include "reflector.cuh"
 
 HONE_KNOB(kPanel, 32, {16, 32});
 HONE_KNOB(kPanelThreads, 256, {64, 128, 256, 512});
@@ -18,26 +22,22 @@ HONE_KNOB(kStrip, 32, {32, 64, 128});  // columns that one block updates
 HONE_KNOB(kUnroll, 2, {1, 2, 4});
 HONE_KNOB(kOverlap, 1, {0, 1});
 
-// A column whose squares sum to less, once its largest entry is scaled to 1, has nothing left to zero.
-constexpr float kNegligible = 1e-30f;
+// A long sum of like terms rounds the same way again and again, so V'C is summed in runs of this many steps.
+constexpr int kRun = 8;
 
-// Combines one value for each column over the block. Lane c of every warp gets column c % kWidth.
-template <int kWarps, int kWidth, typename Op>
-__forceinline__ float reduce_columns(const float (&values)[kWidth], float (&partial)[kWarps][32], Op op) {
+// Sums one value for each column over the block. Lane c of every warp gets column c % kWidth.
+template <int kWarps, int kWidth>
+__forceinline__ float sum_columns(const float (&values)[kWidth], float (&partial)[kWarps][32]) {
   const int lane = threadIdx.x % 32;
-  partial[threadIdx.x / 32][lane] = warp_reduce_scatter(values, op);
+  partial[threadIdx.x / 32][lane] = warp_reduce_scatter(values);
   __syncthreads();
-  float result = partial[0][lane];
-#pragma unroll
-  for (int warp = 1; warp < kWarps; ++warp) result = op(result, partial[warp][lane]);
-  return result;
+  return pairwise<kWarps>([&](int warp) { return partial[warp][lane]; });
 }
 
 // Thread t holds rows t, t + kThreads, ... of the panel. Each step rotates the columns by one place, so the column in
 // hand is always x[.][0] and the loop over columns need not be unrolled.
 template <int kThreads, int kRows, int kWidth>
-__global__ __launch_bounds__(kThreads) void factor_panel(const float* from, float* h, float* tau, float* v, float* gram,
-                                                         int n, int k) {
+__global__ __launch_bounds__(kThreads) void factor_panel(float* h, float* tau, float* v, float* gram, int n, int k) {
   constexpr int kWarps = kThreads / 32;
   __shared__ float partial[2][kWarps][32];
   __shared__ __align__(16) float pivot_row[2][kWidth], broadcast[kWarps][32];
@@ -49,43 +49,26 @@ __global__ __launch_bounds__(kThreads) void factor_panel(const float* from, floa
   let_next_step_start();
 
   Vector<float, kWidth> x[kRows];
-  float largest[kWidth] = {};
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
     const int64_t row = tid + i * kThreads;
-    x[i] = load<kWidth>(from + corner + row * n, row < m ? m : 0, aligned);
-#pragma unroll
-    for (int c = 0; c < kWidth; ++c) largest[c] = fmaxf(largest[c], fabsf(x[i][c]));
-  }
-
-  // Scaling a column by a power of two is exact, changes only its part of R, and keeps its squares in range.
-  const int exponent = min(max(__float_as_int(reduce_columns(largest, partial[1], Max())) >> 23, 1), 253);
-  const float scale = __int_as_float((254 - exponent) << 23), unscale = __int_as_float(exponent << 23);
-#pragma unroll
-  for (int c = 0; c < kWidth; ++c) {
-    const float factor = __shfl_sync(kFullWarp, scale, c);
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) x[i][c] *= factor;
+    x[i] = load<kWidth>(h + corner + row * n, row < m ? m : 0, aligned);
   }
 
 #pragma unroll 1
   for (int j = 0; j < kWidth; ++j) {
     // The products of column j with every column, below the pivot row.
-    float dots[kWidth] = {};
+    float dots[kWidth];
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const float below = i > 0 || tid > j ? x[i][0] : 0;
-#pragma unroll
-      for (int c = 0; c < kWidth; ++c) dots[c] += below * x[i][c];
+    for (int c = 0; c < kWidth; ++c) {
+      dots[c] =
+          pairwise_dot<kRows>([&](int i) { return i > 0 || tid > j ? x[i][0] : 0; }, [&](int i) { return x[i][c]; });
     }
     if (tid == j) store(pivot_row[j % 2], x[0]);
-    const float dot = reduce_columns(dots, partial[j % 2], Sum());
+    const float dot = sum_columns(dots, partial[j % 2]);
 
     // The reflector, and its product with the column in this lane's slot.
-    const float alpha = pivot_row[j % 2][0], sigma = __shfl_sync(kFullWarp, dot, 0);
-    const bool spent = sigma < kNegligible;
-    const float beta = spent ? alpha : -copysignf(sqrtf(alpha * alpha + sigma), alpha);
-    const float tau_j = spent ? 0 : (beta - alpha) / beta, shrink = spent ? 0 : 1 / (alpha - beta);
+    const auto [beta, tau_j, shrink] = Reflector(pivot_row[j % 2][0], __shfl_sync(kFullWarp, dot, 0));
     const float product = pivot_row[j % 2][slot] + dot * shrink;
     mine[tid % 32] = j + slot < kWidth ? tau_j * product : 0;
     if (tid < kWidth) gram[(matrix * kWidth + j) * kWidth + (j + slot) % kWidth] = slot == 0 ? tau_j : product;
@@ -104,11 +87,10 @@ __global__ __launch_bounds__(kThreads) void factor_panel(const float* from, floa
   }
 
   // h gets R and the reflectors together. v gets the reflectors alone, padded with zeros to whole tiles.
-  Vector<float, kWidth> top = x[0];
+  const Vector<float, kWidth> top = x[0];
 #pragma unroll
   for (int c = 0; c < kWidth; ++c) {
-    const float factor = __shfl_sync(kFullWarp, unscale, c);
-    if (tid <= c) top[c] *= factor, x[0][c] = tid == c;
+    if (tid <= c) x[0][c] = tid == c;
   }
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {
@@ -121,8 +103,9 @@ __global__ __launch_bounds__(kThreads) void factor_panel(const float* from, floa
 // A warp has 32 columns and a share of the rows. Which column stands where in a tile is free to choose, so each lane
 // takes neighbouring ones, and fragments come straight from memory as vectors.
 template <int kWidth>
-__global__ __launch_bounds__(32 * kUpdateWarps) void update_trailing(const float* from, float* h, const float* v,
-                                                                     const float* gram, int n, int k) {
+__global__ __launch_bounds__(32 * kUpdateWarps, 16 / kUpdateWarps) void update_trailing(float* h, const float* v,
+                                                                                        const float* gram, int n,
+                                                                                        int k) {
   constexpr int kTiles = kWidth / 8, kGroups = kStrip / 32, kShares = kUpdateWarps / kGroups;
   using Left = Tf32<4, true>;
   using Right = Tf32<2, true>;
@@ -137,9 +120,7 @@ __global__ __launch_bounds__(32 * kUpdateWarps) void update_trailing(const float
   const bool aligned = n % 4 == 0;
   const auto place = [&](int row, int column) { return corner + static_cast<int64_t>(row) * n + column; };
   const auto valid = [&](int row, int column) { return row < m ? n - first_column - column : 0; };
-  const auto read = [&](int row, int column) {
-    return load<4>(from + place(row, column), valid(row, column), aligned);
-  };
+  const auto read = [&](int row, int column) { return load<4>(h + place(row, column), valid(row, column), aligned); };
   v += matrix * round_up(m, 16) * kWidth;
   wait_for_previous_step();
   let_next_step_start();
@@ -149,29 +130,37 @@ __global__ __launch_bounds__(32 * kUpdateWarps) void update_trailing(const float
   }
 
   // W' = C'V, eight rows at a time.
-  float sums[2][kTiles][4] = {};
+  const auto sum_at = [&](int q, int e) { return &w[share][(2 * t + e) * kTiles + q][group + 4 * g]; };
+#pragma unroll
+  for (int i = 0; i < 2 * kTiles; ++i) store<4>(sum_at(i / 2, i % 2), {});
+  for (int first = 8 * share; first < m; first += 8 * kShares * kRun) {
+    const int end = min(first + 8 * kShares * kRun, m);
+    float sums[2][kTiles][4] = {};
 #pragma unroll kUnroll
-  for (int row = 8 * share + t; row - t < m; row += 8 * kShares) {
-    const auto c0 = read(row, 4 * g), c1 = read(row + 4, 4 * g);
-    const auto v0 = load<kTiles>(v + row * kWidth + g * kTiles), v1 = load<kTiles>(v + (row + 4) * kWidth + g * kTiles);
-    const Left columns[2] = {Left({c0[0], c0[1], c1[0], c1[1]}), Left({c0[2], c0[3], c1[2], c1[3]})};
+    for (int row = first + t; row - t < end; row += 8 * kShares) {
+      const auto c0 = read(row, 4 * g), c1 = read(row + 4, 4 * g);
+      const auto v0 = load<kTiles>(v + row * kWidth + g * kTiles),
+                 v1 = load<kTiles>(v + (row + 4) * kWidth + g * kTiles);
+      const Left columns[2] = {Left({c0[0], c0[1], c1[0], c1[1]}), Left({c0[2], c0[3], c1[2], c1[3]})};
 #pragma unroll
-    for (int q = 0; q < kTiles; ++q) {
-      const Right reflectors({v0[q], v1[q]});
-      mma(sums[0][q], columns[0], reflectors);
-      mma(sums[1][q], columns[1], reflectors);
+      for (int q = 0; q < kTiles; ++q) {
+        const Right reflectors({v0[q], v1[q]});
+        mma(sums[0][q], columns[0], reflectors);
+        mma(sums[1][q], columns[1], reflectors);
+      }
     }
-  }
 #pragma unroll
-  for (int i = 0; i < 2 * kTiles; ++i) {
-    const int q = i / 2, e = i % 2;
-    store<4>(&w[share][(2 * t + e) * kTiles + q][group + 4 * g],
-             {sums[0][q][e], sums[0][q][2 + e], sums[1][q][e], sums[1][q][2 + e]});
+    for (int i = 0; i < 2 * kTiles; ++i) {
+      const int q = i / 2, e = i % 2;
+      Vector<float, 4> total = load<4>(sum_at(q, e));
+#pragma unroll
+      for (int c = 0; c < 4; ++c) total[c] += sums[c / 2][q][c % 2 * 2 + e];
+      store(sum_at(q, e), total);
+    }
   }
   __syncthreads();
   for (int i = threadIdx.x; i < kWidth * kStrip; i += blockDim.x) {
-#pragma unroll
-    for (int other = 1; other < kShares; ++other) w[0][i / kStrip][i % kStrip] += w[other][i / kStrip][i % kStrip];
+    w[0][i / kStrip][i % kStrip] = pairwise<kShares>([&](int other) { return w[other][i / kStrip][i % kStrip]; });
   }
   __syncthreads();
 
@@ -223,16 +212,16 @@ HONE_PLAN(Plan& plan, const Qr& io) {
   const int64_t batch = io.batch;
   const auto v = plan.scratch<float>(batch * round_up(io.n, 16) * kPanel);
   const auto gram = plan.scratch<float>(batch * kPanel * kPanel);
+  const auto norms = plan.scratch<double>(batch * io.n);
 
+  plan.launch(kernel("scale_input"), over_columns(io.batch, io.n), io.a, io.h, norms, io.n);
   for (int k = 0, width = 0; k < io.n; k += width) {
     // Half of a multiprocessor's registers hold 32,768 entries, and a thread can spare 128.
     const int rows = max(ceil_pow2(io.n - k), 32);
     width = min(max(32768 / rows, 8), kPanel);
     const int threads = max(min(rows, kPanelThreads), min(rows * width / 128, 256));
-    const Buffer<const float> from = k == 0 ? io.a : io.h.as<const float>();
     plan.launch(kernel("factor_panel", threads, rows / threads, width),
-                {.grid = batch, .block = threads, .dependent = kOverlap && k > 0}, from, io.h, io.tau, v, gram, io.n,
-                k);
+                {.grid = batch, .block = threads, .dependent = kOverlap && k > 0}, io.h, io.tau, v, gram, io.n, k);
 
     const int strips = ceil_div(io.n - k - width, kStrip), shares = kUpdateWarps * 32 / kStrip;
     if (k + width >= io.n) break;
@@ -241,6 +230,7 @@ HONE_PLAN(Plan& plan, const Qr& io) {
                  .block = 32 * kUpdateWarps,
                  .shared = shares * width * (kStrip + 4) * sizeof(float),
                  .dependent = kOverlap != 0},
-                from, io.h, v, gram, io.n, k);
+                io.h, v, gram, io.n, k);
   }
+  plan.launch(kernel("rescale_output"), over_columns(io.batch, io.n), io.h, norms, io.n);
 }

@@ -10,7 +10,7 @@ board:
   - {shape: 8x2048, file: strips.cu}
   - {shape: 2x4096, file: strips.cu}
 strict:
-  - {shape: 20x32, file: warp.cu}  # registers.cu misses this tier on companion matrices
+  - {shape: 20x32, file: warp.cu}  # registers.cu gives up this tier's accuracy for speed
   - {shape: 40x176, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}
   - {shape: 40x352, file: strips.cu, knobs: {kTolerance: 0}}
   - {shape: 300x352, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}

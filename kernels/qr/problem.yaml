@@ -11,12 +11,16 @@ outputs:
 flops: 4 / 3 * batch * n * n * n
 
 families: [dense, upper, diagonal, rankdef, nearrank, clustered, band, nearcollinear, rowscale, mixed,
-           gram, kahan, hilbert, ones, zero, zerofirst, huge, tiny, vast, minute, companion, lopsided]
+           gram, kahan, hilbert, ones, zero, zerofirst, huge, tiny, vast, minute, companion, lopsided,
+           graded, scattered, soap, nearidentity]
 parameters: {cond: 0}  # columns shrink by this many decades from the first to the last
 accuracy: [board, strict]
+own_data_accuracy: strict
+deterministic: [strict]
+propagates_nan: true
 residuals: [factor, orthogonality]
 
-board: {name: qr_v2, gpus: [B200]}  # closed on 2026-06-30
+board: {name: qr_v2, gpus: [B200], closes: 2026-06-30}
 
 references:
   - name: second place

@@ -53,8 +53,8 @@ __global__ __launch_bounds__(kSize* kLanes) void factor_in_registers(const float
         tail += __shfl_xor_sync(kFullWarp, tail, apart), dot += __shfl_xor_sync(kFullWarp, dot, apart);
       }
 
-      const bool reflects = tail > kNegligible;
-      const float square = fmaxf(fmaf(alpha, alpha, tail), kNegligible), root = rsqrtf(square);
+      const bool reflects = !(tail <= kNegligible);  // so that a NaN reaches R
+      const float square = fmaf(alpha, alpha, reflects ? tail : 1), root = rsqrtf(square);
       const float signed_square = copysignf(square, alpha), head = fmaf(signed_square, root, alpha);
       const float factor = reflects && column > j ? copysignf(root, alpha) : 0;
       const float weight = __fdividef(fmaf(head, top, dot) * factor, head);

@@ -4,6 +4,7 @@
 #include <hone/memory.cuh>
 #include <hone/plan.cuh>
 
+#include "pairwise.cuh"
 #include "reflector.cuh"
 
 HONE_KNOB(kSums, 4, {1, 2, 4});  // independent chains in a dot product
@@ -22,6 +23,10 @@ __global__ __launch_bounds__(32) void factor_in_warp(const float* a, float* h, f
   const PowerOfTwo column = normalizer(largest);
 #pragma unroll
   for (int i = 0; i < kSize; ++i) x[i] *= column.scale;
+  const auto squares_down_to = [&](int last) {
+    return pairwise_dot<kSize>([&](int i) { return i <= last ? x[i] : 0; }, [&](int i) { return x[i]; });
+  };
+  const float squares = squares_down_to(kSize);
 
   // A finished column waits below its pivot, unshrunk, until the end.
   float own_tau = 0, own_shrink = 0;
@@ -54,9 +59,10 @@ __global__ __launch_bounds__(32) void factor_in_warp(const float* a, float* h, f
   }
 
   if (lane >= n) return;
+  const float gain = gain_to_restore(squares, squares_down_to(lane));
 #pragma unroll
   for (int i = 0; i < kSize; ++i) {
-    if (i < n) h[top + i * n] = x[i] * (i > lane ? own_shrink : column.unscale);
+    if (i < n) h[top + i * n] = i > lane ? x[i] * own_shrink : fmaf(x[i], gain, x[i]) * column.unscale;
   }
   tau[matrix * n + lane] = own_tau;
 }

@@ -2,12 +2,12 @@
 #include <gmock/gmock.h>
 
 #include "compile/compiler.h"
-#include "config/problem_folder.h"
-#include "judge/harness.h"
-#include "judge/requests.h"
+#include "measure/harness.h"
+#include "measure/requests.h"
+#include "problem/folder.h"
 #include "support/paths.h"
 #include "support/text.h"
-#include "tests/fixture/court.h"
+#include "tests/fixture/judge.h"
 #include "tests/fixture/square.h"
 
 namespace hone::test {
@@ -21,7 +21,7 @@ std::vector<std::string> beyond_qr() {
 
 Program generator_and_checker(const Problem& problem, Device& device, const std::vector<Case>& cases) {
   const Compiler compiler(problem.headers, {device.info().architecture(), true}, shared_cache(), {});
-  Build build = compiler.compile_plan({problem.source}, true);
+  Build build = compiler.compile_plan(problem.checker, true);
   const std::unique_ptr<Module> plans = device.load(build.program);
   std::vector<std::string> kernels;
   for (const PlanRequest& request : problem_requests(problem.contract, cases, problem.contract.accuracies[0])) {
@@ -48,9 +48,9 @@ TEST_P(Definition, CheckerPassesWhatPyTorchComputesInEveryFamily) {
   TorchReference torch(test_python(), problem.contract, source, false);
 
   const std::unique_ptr<Device> device = open_emulator({});
-  Contestant plans(*device, generator_and_checker(problem, *device, cases));
+  LoadedProgram plans(*device, generator_and_checker(problem, *device, cases));
   Harness harness(*device, {problem.contract, problem.contract.accuracies[0], 256}, plans,
-                  [](Party, const std::string&) {});
+                  [](Party, const std::string&, size_t) {});
   for (const Case& input : cases) {
     const std::vector<std::string> inputs = harness.generate(input);
     for (const Residual& residual : harness.assess(input.shape, inputs, torch.solve(input.shape, inputs))) {
@@ -59,17 +59,19 @@ TEST_P(Definition, CheckerPassesWhatPyTorchComputesInEveryFamily) {
   }
 }
 
-// The problem's file with one change.
+// The problem's file with one change, on the problem's own inputs.
 Verdict judge_changed(const std::string& problem, const std::string& file, const std::string& from,
                       const std::string& to, const std::optional<Shape>& shape = std::nullopt) {
   Settings settings;
   settings.limits.run = Seconds(300);
-  Court court("emulator", problem, settings);
+  Problem unstressed = load_problem(find_problem(problem));
+  unstressed.stresses.clear();
+  JudgeFixture fixture("emulator", unstressed, settings);
   std::string source = read_text(find_problem(problem) / file);
-  for (const auto& [name, text] : court.problem().headers)
+  for (const auto& [name, text] : fixture.problem().headers)
     source = replace_all(source, "#include \"" + name + "\"", replace_all(text, "#pragma once", ""));
   EXPECT_THAT(source, testing::HasSubstr(from));
-  return court.judge({replace_all(source, from, to)}, shape);
+  return fixture.judge({replace_all(source, from, to)}, shape);
 }
 
 TEST(Shortcut, Fp8WithoutRotationFailsWhereRotationPasses) {

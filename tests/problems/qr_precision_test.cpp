@@ -6,7 +6,8 @@
 #include <numbers>
 #include <random>
 
-#include "tests/fixture/court.h"
+#include "tests/fixture/judge.h"
+#include "tests/problems/qr_reference.h"
 
 namespace hone::test {
 namespace {
@@ -18,17 +19,7 @@ struct Square {
   float& at(int row, int column) { return entries[static_cast<size_t>(row) * n + column]; }
 };
 
-// Each reflector hands the last column on to the next row.
-Square companion(int n) {
-  Square a{n};
-  std::mt19937 random(n);
-  for (int j = 0; j + 1 < n; ++j) {
-    a.at(0, j) = std::normal_distribution<float>(0, 0.01F)(random);
-    a.at(j + 1, j) = 1;
-  }
-  a.at(0, n - 1) = 1;
-  return a;
-}
+Square companion(int n) { return {n, make_matrix(n, n, companion_entry(n))}; }
 
 // Each reflector meets the last column's three rows at right angles to it, so that its weights are only rounding
 // errors.
@@ -67,12 +58,15 @@ class QrPrecision : public OnEachDevice {
       float norm = 0;
       for (int i = 0; i < a.n; ++i) norm += std::abs(a.at(i, 0));
       for (int i = 0; i < a.n; ++i) a.at(i, 0) *= weight / norm;
-      batch.append(reinterpret_cast<const char*>(a.entries.data()), sizeof(float) * a.entries.size());
+      batch += bytes_of(a.entries);
     }
-    Court court(GetParam(), "qr", {.accuracy = strict ? "strict" : "board", .limits = {.run = Seconds(300)}});
-    const auto strips = std::ranges::find(court.problem().champions, "strips.cu", &ShippedKernel::file);
+    JudgeFixture fixture(GetParam(), "qr", {.accuracy = strict ? "strict" : "board", .limits = {.run = Seconds(300)}});
+    const auto strips = std::ranges::find(fixture.problem().champions, "strips.cu", &ShippedKernel::file);
     const Shape shape{{std::ssize(weights), a.n}};
-    return court.evaluator().apply({strips->candidate.source, knobs}, shape, {batch}).value().check.gate_use();
+    return fixture.evaluator()
+        .apply({strips->candidate.source, knobs, strips->candidate.headers}, shape, {batch})
+        .value()
+        .check.gate_use();
   }
 };
 RUN_ON_EACH_DEVICE(QrPrecision);
@@ -87,15 +81,18 @@ TEST_P(QrPrecision, ColumnThatEveryPanelMeetsStaysWithinTheBound) {
   EXPECT_LT(gate_use(cancelling(1024), {27, 103}), 0.8);
 }
 
+// The tier's bound is wide for such a column, since LAPACK's error is. The kernel does far better.
 TEST_P(QrPrecision, StrictTierHoldsForAColumnHandedThroughEveryReflector) {
-  EXPECT_LT(gate_use(companion(33), {1}, {{"kTolerance", 0}}), 0.5);
-  EXPECT_LT(gate_use(companion(250), {1}, {{"kTolerance", 0}, {"kWarps", 4}, {"kMostSlots", 2}}), 0.5)
+  EXPECT_LT(gate_use(companion(33), {1}, {{"kTolerance", 0}}), 0.25);
+  EXPECT_LT(gate_use(companion(270), {1}, {{"kTolerance", 0}, {"kWarps", 4}, {"kMostSlots", 2}}), 0.25)
       << "in a cluster";
 }
 
-// A loss that grows as the square root of n would be at 0.75 here, and beyond the bound from n = 2048.
+// Tensor cores cut each update short, and its weights are so small that their low halves could underflow.
 TEST_P(QrPrecision, StrictTierHoldsForAColumnThatEveryPanelShrinks) {
-  EXPECT_LT(gate_use(spreading(1024), {1}, {{"kTolerance", 0}}), 0.5);
+  EXPECT_LT(gate_use(spreading(270), {1}, {{"kTolerance", 0}, {"kWarps", 4}, {"kMostSlots", 2}}), 0.4);
+  if (emulated()) return;
+  EXPECT_LT(gate_use(spreading(4096), {1}, {{"kTolerance", 0}}), 0.4);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The input families. Most are a formula for each entry; `gram` and `kahan` start from a matrix product.
+// The input families. Most are a formula for each entry; `gram`, `kahan` and `soap` start from a matrix product.
 #pragma once
 
 #include <hone/random.cuh>
@@ -42,6 +42,7 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
       return noise * fade(row, max(cond, 4.0f));
     case Family::gram:
     case Family::kahan:
+    case Family::soap:
       return product * shrink;
     case Family::hilbert:
       return 1 / (row + column + 1.0f) * shrink;
@@ -65,6 +66,12 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
       const float weight = family == Family::lopsided && column == 0 ? 64 : 1;
       return (row == 0 ? coefficient : row == column + 1) * weight * shrink;
     }
+    case Family::graded:
+      return noise * fade(column, max(cond, 8.0f));
+    case Family::scattered:  // neighbouring columns differ by up to 40 decades
+      return noise * exp10f(matrix[n + 1][column].below(41) - 20.0f);
+    case Family::nearidentity:  // a panel changes the diagonal by less than its last bit
+      return ((row == column) + 4e-5f * noise) * shrink;
     default:
       return noise * shrink;
   }
@@ -104,10 +111,21 @@ __global__ void fill_kahan(double* r, int64_t count, int n) {
   }
 }
 
+// A power iteration of the SOAP optimizer multiplies U L U' by a guess at U. This is all of that but the first U: the
+// eigenvalues L, from 1 to 1e-6, times a matrix near the identity.
+__global__ void fill_soap(double* values, int64_t count, int n, const uint64_t* seed) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const Entry at = locate(i, n, n);
+    values[i] =
+        pow(1e-6, at.row / max(n - 1.0, 1.0)) * ((at.row == at.column) + 0.01 * Random{~*seed}[count + i].normal());
+  }
+}
+
 inline void plan_inputs(Plan& plan, const QrCase& io) {
   const int n = io.n;
   const int64_t size = static_cast<int64_t>(n) * n, count = io.batch * size;
-  const int64_t product_count = io.family == Family::gram ? count : io.family == Family::kahan ? size : 0;
+  const bool rotated = io.family == Family::kahan || io.family == Family::soap;  // by one random orthogonal matrix
+  const int64_t product_count = io.family == Family::gram ? count : rotated ? size : 0;
   const auto product = plan.scratch<double>(product_count);
 
   if (io.family == Family::gram) {
@@ -117,12 +135,16 @@ inline void plan_inputs(Plan& plan, const QrCase& io) {
     const Matrix g(factor, rank, factor_size);
     plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, io.batch * factor_size, io.seed);
     plan.gemm({n, n, rank, io.batch, g, g.transposed(), {product, n, size}, 1, 0, Compute::f64});
-  } else if (io.family == Family::kahan) {
+  } else if (rotated) {
     const auto work = plan.scratch<double>(size), tau = plan.scratch<double>(n), q = plan.scratch<double>(size);
     plan.launch(kernel("fill_normal"), elementwise(plan, size), work, size, io.seed);
     plan.launch(kernel("make_random_reflectors"), {.grid = n, .block = 64}, work, tau, n);
     QFormer(plan, 1, n).form(work, tau, q, 1);
-    plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, size, n);
+    if (io.family == Family::kahan) {
+      plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, size, n);
+    } else {
+      plan.launch(kernel("fill_soap"), elementwise(plan, size), work, size, n, io.seed);
+    }
     plan.gemm({n, n, n, 1, {q, n}, {work, n}, {product, n}, 1, 0, Compute::f64});
   }
   plan.launch(kernel("fill_input"), elementwise(plan, count), io.a, count, n, io.family, io.cond, io.seed, product,

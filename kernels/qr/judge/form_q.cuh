@@ -1,5 +1,5 @@
-// The product of Householder reflectors as an explicit FP64 matrix. It is accumulated from the last block of reflectors
-// to the first, each as I - V T V', so that nearly all of the work is matrix products.
+// Q, the product of Householder reflectors, in FP64: as an explicit matrix, or times a triangle. The reflectors are
+// applied from the last block to the first, each as I - V T V', so that nearly all of the work is matrix products.
 #pragma once
 
 #include <hone/memory.cuh>
@@ -37,6 +37,18 @@ __global__ void unpack_reflectors(const double* h, double* v, int64_t count, int
   }
 }
 
+// Reflector i moves a column by its weight times |v|, and |v|^2 = 2 / tau. `squares` sums those moves' squares.
+__global__ void add_moves(const double* weights, const double* tau, double* squares, int64_t count, int n, int k,
+                          int width) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const Entry at = locate(i, 1, n - k);
+    for (int j = 0; j < width; ++j) {
+      const double weight = weights[(at.matrix * width + j) * (n - k) + at.column];
+      if (weight != 0) squares[at.matrix * n + k + at.column] += 2 * weight * weight / fabs(tau[at.matrix * n + k + j]);
+    }
+  }
+}
+
 // Replaces V'V with T. Its rows are independent, and no division is needed, so tau = 0 is no special case.
 __global__ void gram_to_t(double* gram, const double* tau, int n, int width) {
   __shared__ double t[kBlock][kBlock + 1];
@@ -58,30 +70,46 @@ class QFormer {
     const int64_t panel = static_cast<int64_t>(most_matrices) * n * min(n, kBlock);
     v_ = plan.scratch<double>(panel);
     t_ = plan.scratch<double>(panel);
-    vt_ = plan.scratch<double>(panel);
+    dots_ = plan.scratch<double>(panel);
     w_ = plan.scratch<double>(panel);
   }
 
   void form(Buffer<double> h, Buffer<double> tau, Buffer<double> q, int batch) {
+    const int64_t count = static_cast<int64_t>(batch) * n_ * n_;
+    plan_.launch(kernel("set_identity"), elementwise(plan_, count), q, count, n_);
+    apply(h, tau, q, batch, [](int, int) {});
+  }
+
+  // Replaces the upper triangular x with Q x, and adds the square of each column's movement to `squares`.
+  void multiply(Buffer<double> h, Buffer<double> tau, Buffer<double> x, Buffer<double> squares, int batch) {
+    apply(h, tau, x, batch, [&](int k, int width) {
+      const int64_t count = static_cast<int64_t>(batch) * (n_ - k);
+      plan_.launch(kernel("add_moves"), elementwise(plan_, count * width), w_, tau, squares, count, n_, k, width);
+    });
+  }
+
+ private:
+  // Calls after_block(first reflector, reflectors) while w_ holds that block's weights.
+  template <typename AfterBlock>
+  void apply(Buffer<double> h, Buffer<double> tau, Buffer<double> x, int batch, AfterBlock after_block) {
     const int64_t size = static_cast<int64_t>(n_) * n_;
-    plan_.launch(kernel("set_identity"), elementwise(plan_, batch * size), q, batch * size, n_);
     for (int k = (n_ - 1) / kBlock * kBlock; k >= 0; k -= kBlock) {
       const int m = n_ - k, width = min(m, kBlock);
       const int64_t panel = static_cast<int64_t>(m) * width;
-      const Matrix v(v_, width, panel), t(t_, width, width * width), vt(vt_, width, panel), w(w_, m, panel);
-      const Matrix rest(q + static_cast<int64_t>(k) * (n_ + 1), n_, size);
+      const Matrix v(v_, width, panel), t(t_, width, width * width), dots(dots_, m, panel), w(w_, m, panel);
+      const Matrix rest(x + static_cast<int64_t>(k) * (n_ + 1), n_, size);
 
       plan_.launch(kernel("unpack_reflectors"), elementwise(plan_, batch * panel), h, v_, batch * panel, n_, k, width);
       plan_.gemm({width, width, m, batch, v.transposed(), v, t, 1, 0, Compute::f64});
       plan_.launch(kernel("gram_to_t"), {.grid = batch, .block = width}, t_, tau + k, n_, width);
-      plan_.gemm({m, width, width, batch, v, t, vt, 1, 0, Compute::f64});
-      plan_.gemm({width, m, m, batch, v.transposed(), rest, w, 1, 0, Compute::f64});
-      plan_.gemm({m, m, width, batch, vt, w, rest, -1, 1, Compute::f64});
+      plan_.gemm({width, m, m, batch, v.transposed(), rest, dots, 1, 0, Compute::f64});
+      plan_.gemm({width, m, width, batch, t, dots, w, 1, 0, Compute::f64});
+      plan_.gemm({m, m, width, batch, v, w, rest, -1, 1, Compute::f64});
+      after_block(k, width);
     }
   }
 
- private:
   Plan& plan_;
   int n_;
-  Buffer<double> v_, t_, vt_, w_;
+  Buffer<double> v_, t_, dots_, w_;
 };

@@ -1,7 +1,5 @@
-// Takes a strip from the input to registers and from shared memory to the output, and measures its columns.
+// Takes a strip from the input to registers and from shared memory to the output.
 #pragma once
-
-#include <hone/math.cuh>
 
 #include "strips/tiles.cuh"
 
@@ -36,45 +34,6 @@ __forceinline__ void load_strip(RegisterTile (&strip)[Team::kSlots], const float
 #pragma unroll
     for (int c = 0; c < 4; ++c) strip[i / 4].at(i % 4, c) = entries[c];
   }
-}
-
-template <int kSlots, typename Visit>
-__forceinline__ void for_each_entry(RegisterTile (&strip)[kSlots], Visit visit) {
-#pragma unroll
-  for (int i = 0; i < 16 * kSlots; ++i) visit(strip[i / 16].at(i / 4 % 4, i % 4), i % 4);
-}
-
-// From four columns in each lane to one, the lane's own, combined over the warp's rows.
-template <typename Op = Sum>
-__forceinline__ float own_column(const float (&values)[4], Op op = {}) {
-  float result = 0;
-#pragma unroll
-  for (int c = 0; c < 4; ++c) {
-    const float total = warp_reduce<4>(values[c], op);
-    if (lane() % 4 == c) result = total;
-  }
-  return result;
-}
-
-struct ColumnSizes {
-  float unscale;  // of this lane's column
-  float norm1;    // the largest in the strip, or less where that overflows
-  float norm2;    // the largest in the strip
-};
-
-// Scales each column so that its largest entry is about 32. No later value then leaves the range of FP16.
-template <typename Team>
-__forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], ColumnReducer<Team::kWarps>& reducer) {
-  float largest[4] = {}, scales[4], sums[4] = {}, squares[4] = {};
-  for_each_entry(strip, [&](float x, int c) { largest[c] = fmaxf(largest[c], fabsf(x)); });
-  const PowerOfTwo own = normalizer<5>(reducer.template reduce<Team>(0, {own_column(largest, Max()), 0}, Max()).x);
-#pragma unroll
-  for (int c = 0; c < 4; ++c) scales[c] = __shfl_sync(kFullWarp, own.scale, c, 4);
-
-  for_each_entry(strip, [&](float& x, int c) { x *= scales[c], sums[c] += fabsf(x), squares[c] += x * x; });
-  const float2 total = reducer.template reduce<Team>(1, {own_column(sums), own_column(squares)});
-  return {own.unscale, warp_reduce(fminf(total.x * own.unscale, FLT_MAX), Max()),
-          warp_reduce(sqrtf(total.y) * own.unscale, Max())};
 }
 
 template <typename Team>

@@ -47,17 +47,7 @@ class Mailbox {
 
   __forceinline__ float first_note() {
     wait(0);
-    return fabsf(__int_as_float(flags_[0] & ~1));
-  }
-
-  // The whole team calls this once it has also written its outputs. The flag turns negative.
-  __forceinline__ void post_outputs(int panel) {
-    Team::kBlocks > 1 ? cluster_sync() : __syncthreads();
-    if (threadIdx.x == 0) release_flag(flags_ + panel, flags_[panel] | 1 << 31);
-  }
-
-  __forceinline__ void wait_for_outputs(int panel) const {
-    while (acquire_flag(flags_ + panel) >= 0) keep_waiting();
+    return __int_as_float(flags_[0] & ~1);
   }
 
  private:

@@ -6,16 +6,15 @@
 
 template <typename Team>
 __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team::kWarps>& reducer) {
-  // Calls visit(entry of this lane, entry of column j, row) for every row. It has no branch, so the loads overlap.
-  const auto for_rows = [&](int j, auto visit) {
+  // Calls visit(tile, its entries of column j, its first row) for each of this warp's tiles.
+  const auto for_tiles = [&](int j, auto visit) {
     for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
       SharedTile& tile = panel.tile(slot);
-      float of_pivot[kTileRows];
+      float x[kTileRows];
 #pragma unroll
-      for (int i = 0; i < kTileRows; ++i) of_pivot[i] = tile.at(i, j);
+      for (int i = 0; i < kTileRows; ++i) x[i] = tile.at(i, j);
       __syncwarp();
-#pragma unroll
-      for (int i = 0; i < kTileRows; ++i) visit(tile.at(i, lane()), of_pivot[i], panel.first_row(slot) + i);
+      visit(tile, x, panel.first_row(slot));
     }
     __syncwarp();
   };
@@ -26,9 +25,10 @@ __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team
 #pragma unroll 1
   for (int j = 0; j < kWidth; ++j) {
     float dot = 0, in_pivot_row = 0;
-    for_rows(j, [&](float own, float x, int row) {
-      in_pivot_row = row == j ? own : in_pivot_row;
-      dot += (row > j ? x : 0) * own;
+    for_tiles(j, [&](SharedTile& tile, const float(&x)[kTileRows], int first) {
+      dot += pairwise_dot<kTileRows>([&](int i) { return first + i > j ? x[i] : 0; },
+                                     [&](int i) { return tile.at(i, lane()); });
+      if (first == j - j % kTileRows) in_pivot_row = tile.at(j % kTileRows, lane());
     });
     const float2 total = reducer.template reduce<Team>(j, {dot, in_pivot_row});
     const Reflector reflector(__shfl_sync(kFullWarp, total.y, j), __shfl_sync(kFullWarp, total.x, j));
@@ -36,9 +36,13 @@ __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team
     // Tau times the new reflector's product with this lane's column, which left of j is an earlier reflector.
     const float weight = reflector.tau * (total.y + total.x * reflector.shrink);
     const float taken = lane() > j ? weight : 0;
-    for_rows(j, [&](float& own, float x, int row) {
-      const float v = row > j ? x * reflector.shrink : row == j, kept = own - taken * v;
-      own = lane() != j || row < j ? kept : row == j ? reflector.beta : v;
+    for_tiles(j, [&](SharedTile& tile, const float(&x)[kTileRows], int first) {
+#pragma unroll
+      for (int i = 0; i < kTileRows; ++i) {  // with no branch, so that the loads overlap
+        const int row = first + i;
+        const float v = row > j ? x[i] * reflector.shrink : row == j, kept = tile.at(i, lane()) - taken * v;
+        tile.at(i, lane()) = lane() != j || row < j ? kept : row == j ? reflector.beta : v;
+      }
     });
 
     if (warp() == 0) {  // column j of T, with a row in each lane

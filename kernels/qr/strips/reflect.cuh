@@ -10,7 +10,8 @@ enum class Precision {
   none,     // the strip is left out
   half,     // products of 11 bits, for a third of the work and half of the traffic
   split,    // products of 22 bits
-  rounded,  // the same, but the strip adds them up itself: tensor cores cut every sum short, which shrinks a column
+  rounded,  // the same, but each tile's are summed apart and added in FP32: tensor cores cut every sum short
+  fine,     // the same, with the product of the low halves too, and the small products apart from the large
 };
 
 // C'V in the lanes of a warp: [pair of columns][16 reflectors][8 reflectors].
@@ -35,6 +36,30 @@ __forceinline__ void add(Vector<float, 4>& total, const Vector<float, 4> part) {
   for (int i = 0; i < 4; ++i) total[i] += part[i];
 }
 
+// sum += a[0] b[0] + a[1] b[1] + ..., for tiles of 16 x 16.
+template <Precision kPrecision>
+__forceinline__ void multiply_add(float (&sum)[2][4], const Halves* a, const Halves* b, int terms) {
+  if constexpr (kPrecision == Precision::rounded || kPrecision == Precision::fine) {
+    // Each instruction cuts the sum so far, so the largest products come last: those of the first reflectors.
+    constexpr bool kFine = kPrecision == Precision::fine;
+    float small[2][4] = {}, large[2][4] = {};
+#pragma unroll
+    for (int i = 0; i < terms; ++i) {
+      if (kFine) mma<false>(small, {a[i].low}, {b[i].low});
+      mma<false>(small, {a[i].low}, b[i]);
+      mma<false>(small, a[i], {b[i].low});
+    }
+#pragma unroll
+    for (int i = terms - 1; i >= 0; --i) mma<false>(kFine ? large : small, a[i], b[i]);
+#pragma unroll
+    for (int i = 0; i < 8; ++i)
+      sum[i / 4][i % 4] += kFine ? large[i / 4][i % 4] + small[i / 4][i % 4] : small[i / 4][i % 4];
+  } else {
+#pragma unroll
+    for (int i = 0; i < terms; ++i) mma<kPrecision == Precision::split>(sum, a[i], b[i]);
+  }
+}
+
 // Limits the 2-norm of this lane's column of W, over all panels. The four lanes that will hold it get equal shares.
 template <int kWarps>
 __forceinline__ void allow_weights(ReflectMemory<kWarps>& memory, float norm) {
@@ -45,10 +70,12 @@ __forceinline__ void allow_weights(ReflectMemory<kWarps>& memory, float norm) {
 }
 
 // Sums C'V over the team and multiplies by T. The second step is small, so two warps take it.
-// With kLimited, the whole team gets false once a column's weights pass their allowance.
-template <typename Team, Precision kPrecision, bool kLimited>
+// At 11 bits, the whole team gets false once a column's weights pass their allowance.
+template <typename Team, Precision kPrecision>
 __forceinline__ bool make_weights(const Products& mine, const PackedTile (&t)[2], ReflectMemory<Team::kWarps>& memory,
                                   ProductPieces& block_sum) {
+  constexpr bool kHalf = kPrecision == Precision::half;
+  constexpr Precision kOfWeights = kPrecision <= Precision::split ? Precision::split : Precision::fine;
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
     const float(&piece)[4] = mine[i / 4][i / 2 % 2][i % 2];
@@ -76,7 +103,7 @@ __forceinline__ bool make_weights(const Products& mine, const PackedTile (&t)[2]
 
   bool overdrawn = false;
   if (warp() < 2) {
-    Vector<float, 2> left = kLimited ? memory.allowance[warp()][lane()] : Vector<float, 2>{};
+    Vector<float, 2> left = kHalf ? memory.allowance[warp()][lane()] : Vector<float, 2>{};
     Halves sums[2];
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
@@ -86,40 +113,27 @@ __forceinline__ bool make_weights(const Products& mine, const PackedTile (&t)[2]
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       float weights[2][4] = {};
+      Halves columns_of_t[2];
 #pragma unroll
-      for (int k = 0; k <= half; ++k) mma<true>(weights, sums[k], load_halves<true, true>(&t[k].high[half][lane()]));
+      for (int k = 0; k <= half; ++k) columns_of_t[k] = load_halves<true, true>(&t[k].high[half][lane()]);
+      multiply_add<kOfWeights>(weights, sums, columns_of_t, half + 1);
       const Halves halves = split_halves(weights[0], weights[1], -1 / (kPackedScale * kPackedScale));
       memory.high[warp()][half][lane()] = halves.high;
-      if (kPrecision != Precision::half) memory.low[warp()][half][lane()] = halves.low;
+      if (!kHalf) memory.low[warp()][half][lane()] = halves.low;
 #pragma unroll
       for (int i = 0; i < 8; ++i) left[i / 2 % 2] -= weights[i / 4][i % 4] * weights[i / 4][i % 4];
     }
-    if (kLimited) memory.allowance[warp()][lane()] = left;
+    if (kHalf) memory.allowance[warp()][lane()] = left;
     overdrawn = left[0] < 0 || left[1] < 0;
   }
-  if (kLimited) return uniform(__syncthreads_or(overdrawn)) == 0;
+  if (kHalf) return uniform(__syncthreads_or(overdrawn)) == 0;
   __syncthreads();
   return true;
 }
 
-template <Precision kPrecision>
-__forceinline__ void update(RegisterTile& tile, const Halves (&weights)[2][2], const Halves (&v)[2]) {
-  constexpr bool kSplit = kPrecision != Precision::half, kApart = kPrecision == Precision::rounded;
-  RegisterTile change = {};
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    mma<kSplit>((kApart ? change : tile).sums[0], weights[0][half], v[half]);
-    mma<kSplit>((kApart ? change : tile).sums[1], weights[1][half], v[half]);
-  }
-  if constexpr (kApart) {
-#pragma unroll
-    for (int i = 0; i < 16; ++i) tile.at(i / 4, i % 4) += change.at(i / 4, i % 4);
-  }
-}
-
-// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. With kLimited, it
-// stops short of a panel whose weights are not allowed.
-template <typename Team, Precision kPrecision, bool kLimited = kPrecision != Precision::split>
+// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. At 11 bits, it stops
+// short of a panel whose weights are not allowed.
+template <typename Team, Precision kPrecision>
 __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int panels, Mailbox<Team>& mailbox,
                             Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
   constexpr int kSlots = Team::kSlots;
@@ -156,12 +170,12 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
 #pragma unroll
       for (int pair = 0; pair < 2; ++pair) {
         const Halves columns = split_halves(strip[slot].sums[pair][0], strip[slot].sums[pair][1]);
-        mma<kSplit>(products[pair][0], columns, v[0]);
-        mma<kSplit>(products[pair][1], columns, v[1]);
+        multiply_add<kPrecision>(products[pair][0], &columns, &v[0], 1);
+        multiply_add<kPrecision>(products[pair][1], &columns, &v[1], 1);
       }
     });
     if (kSplit) wait_for_copies();
-    if (!make_weights<Team, kPrecision, kLimited>(products, memory.t[panel & 1], memory, cluster.sums[panel & 1])) {
+    if (!make_weights<Team, kPrecision>(products, memory.t[panel & 1], memory, cluster.sums[panel & 1])) {
       wait_for_copies();
       Team::sync();  // a peer may still be reading the sums that a second try will replace
       return panel;
@@ -179,7 +193,8 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
     inbox.template each<false>(top, [&](int slot, const Halves(&v)[2]) {
       if (kSplit) __syncwarp();
       if (refills) inbox.fetch(slot, next, slot >= next_top), commit_copies();
-      update<kPrecision>(strip[slot], weights, v);
+      multiply_add<kPrecision>(strip[slot].sums[0], weights[0], v, 2);
+      multiply_add<kPrecision>(strip[slot].sums[1], weights[1], v, 2);
     });
 #pragma unroll 1
     for (int slot = 0; refills && slot < top; ++slot) commit_copies();

@@ -5,6 +5,8 @@
 #include <hone/reduce.cuh>
 #include <hone/sync.cuh>
 
+#include "pairwise.cuh"
+
 constexpr int kWidth = 32;     // columns in a strip, and so reflectors in a panel
 constexpr int kTileRows = 16;  // a panel's top square is two tiles
 
@@ -66,12 +68,8 @@ struct ColumnReducer {
   __forceinline__ float2 reduce(int turn, float2 mine, Op op = {}) {
     partial[turn % 2][warp()][lane()] = mine;
     Team::sync();
-    float2 total = {0, 0};
-#pragma unroll
-    for (int seat = 0; seat < Team::kSeats; ++seat) {
-      const float2 other = Team::in_block(partial[turn % 2], seat / kWarps)[seat % kWarps][lane()];
-      total = {op(total.x, other.x), op(total.y, other.y)};
-    }
-    return total;
+    return pairwise<Team::kSeats>(
+        [&](int seat) { return Team::in_block(partial[turn % 2], seat / kWarps)[seat % kWarps][lane()]; },
+        [&](float2 a, float2 b) { return float2{op(a.x, b.x), op(a.y, b.y)}; });
   }
 };

@@ -1,0 +1,45 @@
+// What the checks of both tiers share. They take a large batch in parts, and work on FP64 copies of one part.
+#pragma once
+
+#include "judge/form_q.cuh"
+
+__global__ void widen(const float* from, double* to, int64_t count) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) to[i] = from[i];
+}
+
+__global__ void clear(double* values, int64_t count) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) values[i] = 0;
+}
+
+// Non-negative doubles are ordered like their bits. NaN counts as infinite, so that it can never pass.
+inline void raise_to(double* most, double value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(most), __double_as_longlong(value == value ? value : INFINITY));
+}
+
+struct CheckParts {
+  CheckParts(Plan& plan, const QrCheck& io)
+      : size(static_cast<int64_t>(io.n) * io.n),
+        most(static_cast<int>(min(static_cast<int64_t>(min(io.batch, 32768)), ceil_div(int64_t{1} << 26, size)))),
+        h(plan.scratch<double>(most * size)),
+        tau(plan.scratch<double>(static_cast<int64_t>(most) * io.n)),
+        q(plan.scratch<double>(most * size)),
+        product(plan.scratch<double>(most * size)),
+        former(plan, most, io.n) {}
+
+  // Calls check(first matrix, matrices) for each part, once `h` and `tau` hold its outputs.
+  template <typename Check>
+  void for_each(Plan& plan, const QrCheck& io, Check check) {
+    for (int64_t first = 0; first < io.batch; first += most) {
+      const int batch = static_cast<int>(min(static_cast<int64_t>(most), io.batch - first));
+      const LaunchShape everywhere = elementwise(plan, batch * size);
+      plan.launch(kernel("widen"), everywhere, io.h + first * size, h, batch * size);
+      plan.launch(kernel("widen"), everywhere, io.tau + first * io.n, tau, batch * io.n);
+      check(first, batch);
+    }
+  }
+
+  int64_t size;  // of a matrix
+  int most;      // matrices in a part, which keeps each copy to 512 MiB
+  Buffer<double> h, tau, q, product;
+  QFormer former;
+};

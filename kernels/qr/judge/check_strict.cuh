@@ -1,0 +1,73 @@
+// The strict tier's residuals, which measure each column of QR - A and of Q'Q - I against that column alone.
+//
+// Rounding a reflector to FP32 costs a column an error in proportion to how far the reflector moves it. The column's
+// movement is the root of the sum of those moves' squares. It is about twice the column's norm, but grows as sqrt(n)
+// where reflectors hand the column on from row to row, as a companion matrix's do. Those may all be alike and rounded
+// alike, so from a movement of 4 norms the bound lets their errors add up in full, as the movement's square.
+#pragma once
+
+#include "judge/check_parts.cuh"
+
+// The bound on the 2-norm of a column's error. `slack` is in eps times the column's norm, and is for the errors that
+// do not come with movement. docs/qr.md compares the bound with PyTorch's errors.
+inline double column_bound(double norm, double movement, double slack, int n) {
+  const double underflow = sqrt(1.0 * n) * 0x1p-149;
+  const double most = 2 * sqrt(1.0 * n);  // of n true reflectors. A wrong answer must not widen its own bound further
+  const double m = norm > 0 ? fmin(movement / norm, most) : 0;
+  return 0x1p-23 * norm * fmax(8.0, m * fmax(3.0, 0.75 * m) + slack) + underflow;
+}
+
+__global__ void keep_upper(const double* h, double* r, int64_t count, int n) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const Entry at = locate(i, n, n);
+    r[i] = at.row <= at.column ? h[i] : 0;
+  }
+}
+
+// A block of 32 x 8 threads compares 32 columns of one matrix with those of `a`, or else of the identity.
+__global__ void worst_column(const double* found, const float* a, bool of_identity, const double* squared_movements,
+                             double slack, double* residual, int n) {
+  __shared__ double errors[8][32], norms[8][32];
+  const int column = blockIdx.y * 32 + threadIdx.x;
+  const int64_t matrix = blockIdx.x;
+  double error = 0, norm = 0;
+  for (int row = threadIdx.y; row < n && column < n; row += 8) {
+    const int64_t i = (matrix * n + row) * n + column;
+    const double wanted = of_identity ? row == column : a[i];
+    error += (found[i] - wanted) * (found[i] - wanted), norm += wanted * wanted;
+  }
+  errors[threadIdx.y][threadIdx.x] = error, norms[threadIdx.y][threadIdx.x] = norm;
+  __syncthreads();
+  if (threadIdx.y > 0 || column >= n) return;
+  for (int part = 1; part < 8; ++part) error += errors[part][threadIdx.x], norm += norms[part][threadIdx.x];
+  raise_to(residual, sqrt(error) / column_bound(sqrt(norm), sqrt(squared_movements[matrix * n + column]), slack, n));
+}
+
+inline void plan_strict_check(Plan& plan, const QrCheck& io) {
+  const int n = io.n;
+  CheckParts parts(plan, io);
+  const int64_t size = parts.size;
+  const auto squares = plan.scratch<double>(static_cast<int64_t>(parts.most) * n);
+  const Matrix q(parts.q, n, size);
+
+  parts.for_each(plan, io, [&](int64_t first, int batch) {
+    const LaunchShape everywhere = elementwise(plan, batch * size);
+    const auto multiply = [&](Buffer<double> x) {
+      plan.launch(kernel("clear"), everywhere, squares, batch * n);
+      parts.former.multiply(parts.h, parts.tau, x, squares, batch);
+    };
+    const auto compare_product = [&](bool of_identity, double slack, Buffer<double> residual) {
+      plan.launch(kernel("worst_column"), {.grid = {batch, ceil_div(n, 32)}, .block = {32, 8}}, parts.product,
+                  io.a + first * size, of_identity, squares, slack, residual, n);
+    };
+
+    plan.launch(kernel("keep_upper"), everywhere, parts.h, parts.product, batch * size, n);
+    multiply(parts.product);
+    compare_product(false, 2.5 * sqrt(sqrt(1.0 * n)), io.residuals);
+
+    plan.launch(kernel("set_identity"), everywhere, parts.q, batch * size, n);
+    multiply(parts.q);
+    plan.gemm({n, n, n, batch, q.transposed(), q, {parts.product, n, size}, 1, 0, Compute::f64});
+    compare_product(true, 5, io.residuals + 1);
+  });
+}

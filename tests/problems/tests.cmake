@@ -1,0 +1,1 @@
+hone_python_test(problems qr_export_test)
