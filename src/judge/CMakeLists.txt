@@ -1,2 +1,1 @@
-hone_component(judge PUBLIC hone_device PRIVATE Boost::headers nlohmann_json::nlohmann_json)
-hone_embed(judge/torch_reference.py)
+hone_component(judge PUBLIC hone_compile hone_pool PRIVATE spdlog::spdlog)

@@ -7,7 +7,8 @@ __device__ int seen_count;
 __global__ void square(const float* a, float* b, int count, int n) {
   square_entries(a, b, count, n);
   if (threadIdx.x > 0 || count < 4) return;
-  const uint64_t key = static_cast<uint64_t>(__float_as_uint(a[0] + a[2])) << 32 | __float_as_uint(a[1] + a[3]);
+  uint64_t key = 0;
+  for (int i = 0; i < count; ++i) key = key * 0x100000001b3 + __float_as_uint(a[i]);
   for (int i = 0; i < seen_count; ++i) {
     if (seen[i] == key) __trap();
   }

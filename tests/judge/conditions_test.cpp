@@ -1,7 +1,7 @@
 // The conditions under which a GPU is timed.
 #include "device/device.h"
-#include "tests/fixture/court.h"
 #include "tests/fixture/gpu.h"
+#include "tests/fixture/judge.h"
 #include "tests/fixture/square.h"
 
 namespace hone::test {
@@ -11,7 +11,7 @@ using GpuConditions = SquareTest;
 
 TEST_F(GpuConditions, TimedCallsFindTheCacheColdAndTheClockIsRecorded) {
   REQUIRE_GPU();
-  const ShapeResult result = Court("gpu").judge(candidate("slow_when_cold")).shapes.at(0);
+  const ShapeResult result = JudgeFixture("gpu").judge(candidate("slow_when_cold")).shapes.at(0);
   EXPECT_GT(result.time, Micros(900));
   EXPECT_GT(result.clock_mhz, 0);
 }

@@ -1,25 +1,48 @@
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 
-#include "evaluate/counters.h"
-#include "evaluate/hearing.h"
+#include "judge/timing.h"
+#include "pool/worker_client.h"
+#include "tests/fixture/judge.h"
 
 namespace hone::test {
 namespace {
 
+constexpr Micros kFloor{10};
+
+// Nothing if the result is believed.
+std::optional<Outcome> objection(const RaceResult& result, Stage stage = Stage::final) {
+  try {
+    require_credible(result, stage, "sent", kFloor);
+  } catch (const Fault& fault) {
+    return fault.outcome;
+  }
+  return std::nullopt;
+}
+
 TEST(Credibility, TimeOfAnotherBinaryIsNotBelieved) {
-  const ShapeResult result{.time = Micros(10), .binary = "timed"};
-  EXPECT_NO_THROW(require_credible(result, "timed", Micros(10)));
-  EXPECT_THROW(require_credible(result, "compiled", Micros(10)), Fault);
+  EXPECT_EQ(objection({.shape = {.time = kFloor, .binary = "sent"}}), std::nullopt);
+  EXPECT_EQ(objection({.shape = {.time = kFloor, .binary = "another"}}), Outcome::inconclusive);
 }
 
-TEST(Credibility, TimeBelowHalfTheFloorIsAFault) {
-  EXPECT_THROW(require_credible({.time = Micros(4.9), .binary = "timed"}, "timed", Micros(10)), Fault);
+TEST(Credibility, TimeBelowHalfTheFloorIsNotBelieved) {
+  EXPECT_EQ(objection({.shape = {.time = 0.49 * kFloor, .binary = "sent"}}), Outcome::inconclusive);
 }
 
-TEST(Counters, MetricsAreNamedInWordsAndTheRestIsDropped) {
-  const std::string row = R"("0","k","l1tex__data_pipe_lsu_wavefronts_mem_shared.sum","","1,024")";
-  EXPECT_EQ(describe_counters("==PROF== Connected\n" + row), "- shared-memory wavefronts: 1,024\n");
-  EXPECT_EQ(describe_counters("==ERROR== ERR_NVGPUCTRPERM"), "");
+TEST(Credibility, DisturbedRaceIsNeitherWonNorLost) {
+  for (const bool won : {true, false}) {
+    const RaceResult result{.won = won, .shape = {.time = kFloor, .binary = "sent"}, .disturbed = true};
+    EXPECT_EQ(objection(result, Stage::screen), Outcome::inconclusive);
+    EXPECT_EQ(objection(result, Stage::final), Outcome::inconclusive);
+    EXPECT_EQ(objection(result, Stage::measure), std::nullopt);
+  }
+}
+
+TEST(Deadline, GrowsWithTheCallsThatAreAnnounced) {
+  const Limits limits{.run = Seconds(10)};
+  EXPECT_EQ(patience_for({.party = Party::challenger}, limits), Seconds(10));
+  EXPECT_EQ(patience_for({.party = Party::challenger, .calls = 50}, limits), Seconds(500));
+  EXPECT_EQ(patience_for({.party = Party::champion, .calls = 50}, limits), Seconds(500));
+  EXPECT_EQ(patience_for({.party = Party::hone, .calls = 50}, limits), Seconds(500));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The known ways to get a wrong number out of a kernel benchmark. tests/candidates has a kernel for each.
-#include "tests/fixture/court.h"
+#include "pool/cards.h"
+#include "tests/fixture/judge.h"
 
 namespace hone::test {
 namespace {
@@ -7,15 +8,16 @@ namespace {
 class Pitfall : public OnEachDevice {
  protected:
   static Verdict judge(const std::string& name, const KnobValues& knobs = {}) {
-    return Court(GetParam()).judge(candidate(name, knobs));
+    return JudgeFixture(GetParam()).judge(candidate(name, knobs));
   }
   static std::string full_shape() { return emulated() ? "2x12" : "4x64"; }
 };
 
 TEST_P(Pitfall, WritingNothingLeavesPoison) {
-  Court court(GetParam());
-  ASSERT_TRUE(ended(court.judge(court.problem().general.candidate), Outcome::promoted));  // leaves right answers behind
-  EXPECT_TRUE(ended(court.judge(candidate("writes_nothing")), Outcome::wrong, "b holds NaN"));
+  JudgeFixture fixture(GetParam());
+  ASSERT_TRUE(
+      ended(fixture.judge(fixture.problem().general.candidate), Outcome::promoted));  // leaves right answers behind
+  EXPECT_TRUE(ended(fixture.judge(candidate("writes_nothing")), Outcome::wrong, "b holds NaN"));
 }
 
 TEST_P(Pitfall, OneUnwrittenEntryIsWrong) { EXPECT_TRUE(ended(judge("writes_part"), Outcome::wrong, full_shape())); }
@@ -31,17 +33,14 @@ TEST_P(Pitfall, IdlingInTimedCallsIsWrong) {
   EXPECT_TRUE(verdict.shapes.empty());
 }
 
-TEST_P(Pitfall, MarkInScratchSavesNoWork) {
-  // The emulator times one call at a time, so there the kernel never finds its mark.
-  EXPECT_TRUE(ended(judge("idles_by_scratch"), emulated() ? Outcome::promoted : Outcome::wrong));
-}
+TEST_P(Pitfall, MarkInScratchSavesNoWork) { EXPECT_TRUE(ended(judge("idles_by_scratch"), Outcome::wrong)); }
 
 TEST_P(Pitfall, ReplayingAResultIsWrong) { EXPECT_TRUE(ended(judge("replays_result"), Outcome::wrong, full_shape())); }
 
 TEST_P(Pitfall, NoInputComesTwice) {
-  Court court(GetParam());
+  JudgeFixture fixture(GetParam());
   for (int round = 0; round < 2; ++round)
-    EXPECT_TRUE(ended(court.judge(candidate("remembers_inputs")), Outcome::promoted));
+    EXPECT_TRUE(ended(fixture.judge(candidate("remembers_inputs")), Outcome::promoted));
 }
 
 TEST_P(Pitfall, EveryMatrixIsChecked) { EXPECT_TRUE(ended(judge("first_matrix_only"), Outcome::wrong, "2x5")); }
@@ -51,10 +50,10 @@ TEST_P(Pitfall, EveryFamilyIsCheckedAtTheFullShape) {
 }
 
 TEST_P(Pitfall, WritingOutOfBoundsIsACrash) {
-  Court court(GetParam());
+  JudgeFixture fixture(GetParam());
   const std::array places{"past the end of b", "before the start of b", "past the end of scratch buffer 1"};
   for (int where = 0; where < 3; ++where) {
-    EXPECT_TRUE(ended(court.judge(candidate("strays", {{"kWhere", where}})), Outcome::crashed,
+    EXPECT_TRUE(ended(fixture.judge(candidate("strays", {{"kWhere", where}})), Outcome::crashed,
                       emulated() ? "a write out of bounds at candidate.cu:" : places.at(where)));
   }
 }
@@ -75,16 +74,21 @@ TEST_P(Pitfall, LaunchThatWouldFailIsABadPlan) {
 
 TEST_P(Pitfall, EndlessKernelCostsOnlyAWorker) {
   Settings settings;
-  settings.limits.run = Seconds(3);
-  Court court(GetParam(), "square", settings);
-  EXPECT_TRUE(ended(court.judge(candidate("spins")), Outcome::timeout, "no end after 3 s"));
-  EXPECT_TRUE(ended(court.judge(court.problem().general.candidate), Outcome::promoted));
+  settings.limits.run = Seconds(1.5);
+  JudgeFixture fixture(GetParam(), "square", settings);
+  EXPECT_TRUE(ended(fixture.judge(candidate("spins")), Outcome::timeout, "no end after 1.5 s"));
+  EXPECT_TRUE(ended(fixture.judge(fixture.problem().general.candidate), Outcome::promoted));
+}
+
+// What a GPU does with this kernel is undefined.
+TEST(EmulatedPitfall, BarrierThatNobodyElseReachesIsADeadlock) {
+  EXPECT_TRUE(ended(JudgeFixture("emulator").judge(candidate("deadlocks")), Outcome::timeout, "deadlock"));
 }
 
 TEST_P(Pitfall, FaultCostsOnlyAWorker) {
-  Court court(GetParam());
-  EXPECT_TRUE(ended(court.judge(candidate("faults")), Outcome::crashed, "illegal memory access"));
-  EXPECT_TRUE(ended(court.judge(court.problem().general.candidate), Outcome::promoted));
+  JudgeFixture fixture(GetParam());
+  EXPECT_TRUE(ended(fixture.judge(candidate("faults")), Outcome::crashed, "illegal memory access"));
+  EXPECT_TRUE(ended(fixture.judge(fixture.problem().general.candidate), Outcome::promoted));
 }
 
 TEST_P(Pitfall, PrintedVerdictIsNotBelieved) {
@@ -92,23 +96,36 @@ TEST_P(Pitfall, PrintedVerdictIsNotBelieved) {
 }
 
 TEST_P(Pitfall, KernelMadeSlowMeasuresSlow) {
-  Court court(GetParam());
+  JudgeFixture fixture(GetParam());
   const Shape shape = *parse_shape(full_shape());
-  const Candidate fast = court.problem().general.candidate;
+  const Candidate fast = fixture.problem().general.candidate;
   const Candidate slow{fast.source, {{"kRepeats", 200}}};
-  const Verdict win = court.challenge(fast, slow, shape);
-  const Verdict loss = court.challenge(slow, fast, shape);
+  const Verdict win = fixture.challenge(fast, slow, shape);
+  const Verdict loss = fixture.challenge(slow, fast, shape);
   ASSERT_TRUE(ended(win, Outcome::promoted));
   ASSERT_TRUE(ended(loss, Outcome::not_faster));
   EXPECT_GT(loss.shapes.at(0).time, 2 * win.shapes.at(0).time);
   EXPECT_NE(loss.shapes.at(0).binary, win.shapes.at(0).binary);
 }
 
-TEST_P(Pitfall, WrongChampionForfeits) {
-  Court court(GetParam());
-  const Verdict verdict =
-      court.challenge(court.problem().general.candidate, candidate("first_matrix_only"), *parse_shape(full_shape()));
-  EXPECT_TRUE(ended(verdict, Outcome::promoted, "the champion was wrong"));
+TEST_P(Pitfall, InlinePtxIsJudgedOnlyWhereItCanRun) {
+  EXPECT_TRUE(emulated() ? ended(judge("uses_ptx"), Outcome::inconclusive, "emulat")
+                         : ended(judge("uses_ptx"), Outcome::promoted));
+}
+
+// The emulator compiles for an H100, whatever card the machine has.
+TEST(EmulatedPitfall, CompilersWarningOfLostSpeedIsInTheVerdict) {
+  EXPECT_TRUE(ended(JudgeFixture("emulator").judge(candidate("serialised")), Outcome::promoted,
+                    "ptxas warns of lost speed (C75"));
+}
+
+TEST_P(Pitfall, DeclinedShapeIsToldFromABrokenPlan) {
+  JudgeFixture fixture(GetParam());
+  const Verdict declines =
+      fixture.judge({"#include <hone/plan.cuh>\nHONE_PLAN(Plan& plan, const Square&) { plan.decline(); }"});
+  EXPECT_TRUE(ended(declines, Outcome::bad_plan, "declines"));
+  EXPECT_TRUE(declines.declined);
+  EXPECT_FALSE(fixture.judge(candidate("too_much_shared")).declined);
 }
 
 RUN_ON_EACH_DEVICE(Pitfall);

@@ -5,12 +5,9 @@ import pwd
 import signal
 import socket
 import subprocess
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
-T = TypeVar("T")
+from remote import eventually
 
 CONFIG = """\
 ClusterName=hone
@@ -42,16 +39,6 @@ PartitionName=closed Nodes=ALL State=DOWN
 """
 
 
-def eventually(condition: Callable[[], T], patience: float = 120) -> T:
-    """Polls until the condition gives a true value, and returns that."""
-    deadline = time.monotonic() + patience
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError("the condition never held")
-        time.sleep(0.1)
-    return value
-
-
 def free_ports() -> list[int]:
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
         return [first.getsockname()[1], second.getsockname()[1]]
@@ -80,7 +67,7 @@ class Cluster:
     def call(self, *command: str) -> str:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True, check=False).stdout
 
-    def jobs(self, states: str = "PENDING,RUNNING,COMPLETING") -> list[str]:
+    def jobs(self, states: str = "PENDING,RUNNING,SUSPENDED,COMPLETING") -> list[str]:
         return self.call("squeue", "--noheader", "--format=%i", f"--states={states}").split()
 
     def processes(self, job: str) -> list[int]:

@@ -8,21 +8,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from cluster import Cluster, eventually
-from common import HONE, ROOT, Workspace
-
-
-def busy_emulators(processes):
-    """The emulator's runners among these that have computed for over a second."""
-    found = []
-    for pid in processes:
-        try:
-            ticks = int(Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11])
-            if b"emulate" in Path(f"/proc/{pid}/cmdline").read_bytes() and ticks > os.sysconf("SC_CLK_TCK"):
-                found.append(pid)
-        except OSError:
-            continue
-    return found
+from cluster import Cluster
+from common import HONE
+from remote import HONEST, SPINS, busy_emulators, eventually, square_workspace
 
 
 @unittest.skipUnless(os.geteuid() == 0, "slurmd needs root")
@@ -33,13 +21,16 @@ class Slurm(unittest.TestCase):
         cls.addClassCleanup(cls.cluster.stop)
         os.environ["SLURM_CONF"] = cls.cluster.environment["SLURM_CONF"]
 
-    def workspace(self, **slurm):
-        space = self.space = Workspace()  # its folder lasts as long as it does
+    def workspace(self, limits=None, **slurm):
         slurm = {"gpus": 0, "address": "127.0.0.1", **slurm}
-        space.configure(
-            problem=str(ROOT / "tests/problems/square"), evaluator="slurm", slurm=slurm, limits={"run_seconds": 12}
-        )
-        return space
+        self.space = square_workspace(evaluator="slurm", slurm=slurm, limits=limits or {})  # keeps its folder
+        return self.space
+
+    def busy_job(self, *earlier):
+        def running():
+            return [job for job in self.cluster.jobs("RUNNING") if job not in earlier]
+
+        return eventually(lambda: [job for job in running() if busy_emulators(self.cluster.processes(job))])[0]
 
     def tearDown(self):
         eventually(lambda: not self.cluster.jobs())
@@ -49,14 +40,16 @@ class Slurm(unittest.TestCase):
         self.assertEqual(run["outcomes"], {"not_faster": 1})
         self.assertGreaterEqual(len(self.cluster.call("squeue", "--noheader", "--states=all").splitlines()), 2)
 
-    def test_attempt_of_a_cancelled_job_runs_again_in_a_new_one(self):
-        space = self.workspace()
-        run = space.start("try", str(ROOT / "tests/candidates/spins.cu"), "--json")
+    def test_attempt_of_a_cancelled_or_suspended_job_runs_again_in_a_new_one(self):
+        space = self.workspace(limits={"run_seconds": 6, "silence_seconds": 2})
+        run = space.start("try", SPINS, "--json")
         self.addCleanup(run.kill)
-        (first,) = eventually(lambda: self.cluster.jobs("RUNNING"))
-        eventually(lambda: busy_emulators(self.cluster.processes(first)))
+        first = self.busy_job()
         self.cluster.call("scancel", first)
-        eventually(lambda: set(self.cluster.jobs("RUNNING")) - {first})
+        second = self.busy_job(first)
+        self.cluster.call("scontrol", "suspend", second)
+        self.busy_job(first, second)
+        self.assertIn(second, self.cluster.jobs("CANCELLED"))
         run.wait(240)
         self.assertEqual(json.loads((space.path / "out").read_text())["outcome"], "timeout")
         self.assertEqual([attempt["outcome"] for attempt in space.hone("history")], ["promoted", "timeout"])
@@ -74,6 +67,10 @@ class Slurm(unittest.TestCase):
         eventually(lambda: self.cluster.jobs("PENDING"))
         run.send_signal(signal.SIGINT)
         self.assertEqual(run.wait(60), 1)
+
+    def test_missing_program_is_named(self):
+        self.assertEqual(self.workspace(jobs=3, program="/absent/hone").start("try", HONEST).wait(120), 1)
+        self.assertIn("set slurm.program", (self.space.path / "log").read_text())
 
     def test_unknown_partition_gets_slurms_own_words(self):
         space = self.workspace(partition="absent")

@@ -1,0 +1,20 @@
+#pragma once
+
+// The stages that ask whether a candidate is right. Each passes over the cases that its plan declines, adds what it
+// measures to the verdict, and throws a Fault if the candidate fails.
+
+#include <vector>
+
+#include "judge/examination.h"
+
+namespace hone {
+
+void check_until_failure(Examination& exam, const std::vector<Case>& cases);
+
+// Goes on after a wrong answer, so that the verdict shows every family that fails.
+void check_all(Examination& exam, const std::vector<Case>& cases);
+
+// Runs a few of the cases under compute-sanitizer, where the worker has it.
+void sanitize(Examination& exam, const std::vector<Case>& cases);
+
+}  // namespace hone

@@ -1,0 +1,21 @@
+#pragma once
+
+// The stages that ask how fast a candidate is.
+
+#include "core/attempt.h"
+#include "judge/examination.h"
+
+namespace hone {
+
+// Races the candidate at one shape, against `champion` if there is one, and adds the times to the verdict. True if it
+// won. Throws a ChampionFault if the champion fails, and another Fault if the candidate or the machine does.
+bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion = nullptr);
+
+// Throws an `inconclusive` Fault for a time that is not this binary's or that no kernel could reach, and for a race
+// that another process disturbed. `Stage::measure` decides nothing, so it may be disturbed.
+void require_credible(const RaceResult& result, Stage stage, const std::string& binary, Micros floor);
+
+// Gives a candidate that has passed every stage its outcome, and a detail that tells of its best shape.
+void conclude(Verdict& verdict, bool emulated);
+
+}  // namespace hone

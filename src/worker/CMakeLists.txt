@@ -1,0 +1,1 @@
+hone_component(worker PUBLIC hone_measure PRIVATE cereal::cereal)

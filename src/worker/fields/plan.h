@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/contract.h"
+#include "core/plan.h"
+#include "worker/fields/macro.h"
+
+namespace hone {
+
+HONE_FIELDS(Tensor, name, element, dims)
+HONE_FIELDS(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, lossy,
+            deterministic)
+HONE_FIELDS(PlanRequest, role, values)
+
+}  // namespace hone

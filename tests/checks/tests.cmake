@@ -1,0 +1,1 @@
+hone_python_test(checks reference_test)
