@@ -1,10 +1,29 @@
 // Anthropic's Messages API.
+#include <algorithm>
+
 #include "llm/api.h"
+#include "llm/billing.h"
+#include "llm/model_versions.h"
+#include "support/text.h"
 
 namespace hone::llm {
-namespace {
+namespace anthropic {
 
 using End = Completion::End;
+
+// Models before 4.6 take a budget of tokens in place of an effort. It must be at least 1,024, and below max_tokens.
+void add_thinking(const Query& query, json& body) {
+  const std::string& effort = query.settings.effort;
+  const std::optional<Version> version = version_of(query.settings.model, "claude");
+  const bool older = query.older_form || (version && *version < Version{4, 6});
+  if (!older && !parse_integer(effort)) {
+    body["thinking"] = {{"type", "adaptive"}};
+    body["output_config"] = {{"effort", effort}};
+  } else if (const int64_t wanted = thinking_budget(effort); wanted > 0 && query.max_tokens > 1024) {
+    const int64_t budget = std::max<int64_t>(std::min(wanted, query.max_tokens * 3 / 4), 1024);
+    body["thinking"] = {{"type", "enabled"}, {"budget_tokens", budget}};
+  }
+}
 
 Request request(const Query& query) {
   const json system{{"type", "text"}, {"text", query.prompt.system}, {"cache_control", {{"type", "ephemeral"}}}};
@@ -13,10 +32,7 @@ Request request(const Query& query) {
             {"stream", true},
             {"system", json::array({system})},
             {"messages", json::array({{{"role", "user"}, {"content", query.prompt.user}}})}};
-  if (!query.settings.effort.empty()) {
-    body["thinking"] = {{"type", "adaptive"}};
-    body["output_config"] = {{"effort", query.settings.effort}};
-  }
+  if (!query.settings.effort.empty()) add_thinking(query, body);
   return {endpoint(query.settings.url, "/v1", "/messages"), body, {"anthropic-version: 2026-10-21"}};
 }
 
@@ -33,6 +49,7 @@ void read_usage(const json& counts, Transcript& transcript) {
   update({"output_tokens"}, usage.output);
   update({"output_tokens_details", "thinking_tokens"}, usage.reasoning);
   usage.input = uncached + usage.cached + transcript.cache_written;
+  read_totals(counts, transcript);
 }
 
 void read_block(const json& block, Transcript& transcript) {
@@ -45,7 +62,7 @@ void read_stop(const json& holder, Transcript& transcript) {
   const std::string reason = text_of(field(holder, {"stop_reason"}));
   if (reason.empty()) return;
   transcript.reason = reason;
-  if (reason == "end_turn" || reason == "stop_sequence") {
+  if (reason == "end_turn" || reason == "stop_sequence" || reason == "stop" || reason == "eos") {
     transcript.end = End::complete;
   } else if (reason == "max_tokens" || reason == "model_context_window_exceeded") {
     transcript.end = End::truncated;
@@ -62,6 +79,7 @@ void read(const json& event, Transcript& transcript) {
   const std::string type = text_of(field(event, {"type"}));
   if (type == "message_start") read_usage(field(event, {"message", "usage"}), transcript);
   if (type == "content_block_start") read_block(field(event, {"content_block"}), transcript);
+  if (type == "content_block_start" || type == "content_block_stop") ++transcript.parts;
   if (type == "content_block_delta") read_block(field(event, {"delta"}), transcript);
   if (type != "message_delta" && type != "message") return;
   for (const json& block : items(field(event, {"content"}))) read_block(block, transcript);
@@ -70,8 +88,8 @@ void read(const json& event, Transcript& transcript) {
   transcript.counted = field(event, {"usage"}).is_object();
 }
 
-}  // namespace
+}  // namespace anthropic
 
-const Api kAnthropic{"x-api-key: ", request, read};
+const Api kAnthropic{"x-api-key: ", "adaptive", anthropic::request, anthropic::read};
 
 }  // namespace hone::llm

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "llm/secrets.h"
-#include "support/errand.h"
+#include "llm/token_limits.h"
+#include "support/secrets.h"
+#include "support/subprocess.h"
 #include "support/text.h"
 
 namespace hone::llm {
@@ -13,7 +14,8 @@ using End = Completion::End;
 
 class CommandModel : public LanguageModel {
  public:
-  explicit CommandModel(ModelSettings settings) : settings_(std::move(settings)) {}
+  CommandModel(ModelSettings settings, std::vector<std::string> secrets)
+      : settings_(std::move(settings)), secrets_(std::move(secrets)) {}
 
   [[nodiscard]] const ModelSettings& settings() const override { return settings_; }
 
@@ -23,45 +25,50 @@ class CommandModel : public LanguageModel {
     environment["HONE_MAX_TOKENS"] = std::to_string(max_tokens);
     environment["HONE_EFFORT"] = settings_.effort;
     watcher("thinking");
-    const Errand errand(settings_.command, input, environment);
-    Completion reply = await(errand);
+    Subprocess process(settings_.command, input, environment);
+    Completion reply = await(process);
+    if (reply.end == End::failed) {
+      const std::optional<LengthError> error = read_length_error(0, reply.error, max_tokens);
+      if (error && error->kind == LengthError::Kind::context) {
+        return {End::too_long, reply.error, {}, overflow_of(*error, prompt, clip(reply.error, 400))};
+      }
+    }
 
-    const std::string key = settings_.key_env.empty() ? "" : environment[settings_.key_env];
-    reply.error = without_secrets(reply.error, key);
-    reply.answer.text = without_secrets(errand.out(kReplyLimit), key);
+    reply.answer.text = without_secrets(process.out(kReplyLimit), secrets_);
     Usage& usage = reply.answer.usage;
     usage = {.input = estimate_tokens(input.size()),
-             .output = std::min(estimate_tokens(errand.out_size()), max_tokens)};
+             .output = std::min(estimate_tokens(process.out_size()), max_tokens)};
     usage.usd = cost_of(usage, 0, settings_.price);
     reply.answer.estimated = true;
     return reply;
   }
 
  private:
-  [[nodiscard]] Completion await(const Errand& errand) const {
-    for (const Clock::time_point start = Clock::now(); Clock::now() - start < settings_.patience;) {
-      const std::optional<int> status = errand.status();
-      if (errand.out_size() > kReplyLimit) {
-        return {End::truncated, fmt::format("the reply is over the limit of {} MiB", kReplyLimit >> 20)};
-      }
-      if (status == 0) return {};
-      if (status) {
-        const bool cannot_start = status == 126 || status == 127;
-        return {cannot_start ? End::rejected : End::failed,
-                fmt::format("exit status {}: {}", *status, trim(errand.err(2000)))};
-      }
-      if (stop_requested()) return {End::interrupted, "the run ended while the command was answering"};
+  [[nodiscard]] Completion await(Subprocess& process) const {
+    const auto too_long = [&] { return process.out_size() > kReplyLimit; };
+    std::optional<int> status;
+    try {
+      status = process.wait(settings_.patience, too_long);
+    } catch (const Interrupted&) {
+      return {End::interrupted, "the run ended while the command was answering"};
     }
-    return {End::failed, fmt::format("no end after {:g} s (patience_seconds)", settings_.patience.count())};
+    if (too_long()) return {End::truncated, fmt::format("the reply is over the limit of {} MiB", kReplyLimit >> 20)};
+    if (!status)
+      return {End::failed, fmt::format("no end after {:g} s (patience_seconds)", settings_.patience.count())};
+    if (status == 0) return {};
+    const bool cannot_start = status == 126 || status == 127;
+    return {cannot_start ? End::rejected : End::failed,
+            fmt::format("exit status {}: {}", *status, clip(trim(without_secrets(process.err(), secrets_)), 2000))};
   }
 
   ModelSettings settings_;
+  std::vector<std::string> secrets_;
 };
 
 }  // namespace
 
-std::unique_ptr<LanguageModel> command_model(ModelSettings settings) {
-  return std::make_unique<CommandModel>(std::move(settings));
+std::unique_ptr<LanguageModel> command_model(ModelSettings settings, std::vector<std::string> secrets) {
+  return std::make_unique<CommandModel>(std::move(settings), std::move(secrets));
 }
 
 }  // namespace hone::llm

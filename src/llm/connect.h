@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "model/language_model.h"
-#include "model/settings.h"
+#include "core/language_model.h"
+#include "core/settings.h"
 
 namespace hone {
 

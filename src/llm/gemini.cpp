@@ -4,19 +4,27 @@
 #include <cctype>
 
 #include "llm/api.h"
+#include "llm/model_versions.h"
 #include "support/text.h"
 
 namespace hone::llm {
-namespace {
+namespace gemini {
 
 using End = Completion::End;
 
 constexpr std::array<std::string_view, 7> kBlocked{"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT",
                                                    "SPII",   "LANGUAGE",   "ESCALATION"};
 
-// A number is a budget in tokens, which older models take in place of a level.
-json thinking(std::string effort) {
+constexpr int64_t kLargestBudget = 24576;  // that every model with a budget takes
+
+// A number is a budget in tokens, which models before Gemini 3 take in place of a level.
+json thinking(const Query& query) {
+  std::string effort = query.settings.effort;
   if (const std::optional<int64_t> budget = parse_integer(effort)) return {{"thinkingBudget", *budget}};
+  const std::optional<Version> version = version_of(query.settings.model, "gemini");
+  if (query.older_form || (version && *version < Version{3, 0})) {
+    return {{"thinkingBudget", std::min(thinking_budget(effort), kLargestBudget)}};
+  }
   for (char& letter : effort) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   return {{"thinkingLevel", effort}};
 }
@@ -26,7 +34,7 @@ Request request(const Query& query) {
   json body{{"systemInstruction", {{"parts", parts(query.prompt.system)}}},
             {"contents", json::array({{{"role", "user"}, {"parts", parts(query.prompt.user)}}})},
             {"generationConfig", {{"maxOutputTokens", query.max_tokens}}}};
-  if (!query.settings.effort.empty()) body["generationConfig"]["thinkingConfig"] = thinking(query.settings.effort);
+  if (!query.settings.effort.empty()) body["generationConfig"]["thinkingConfig"] = thinking(query);
   if (!query.continuation.empty()) body["continuationToken"] = query.continuation;
   const std::string& model = query.settings.model;
   const std::string path = (model.starts_with("models/") ? "/" : "/models/") + model + ":streamGenerateContent?alt=sse";
@@ -65,12 +73,13 @@ void read(const json& event, Transcript& transcript) {
     transcript.usage = {count_of(field(counts, {"promptTokenCount"})),
                         count_of(field(counts, {"cachedContentTokenCount"})),
                         count_of(field(counts, {"candidatesTokenCount"})) + thoughts, thoughts};
+    transcript.total_tokens = count_of(field(counts, {"totalTokenCount"}));
     transcript.counted = transcript.end.has_value();
   }
 }
 
-}  // namespace
+}  // namespace gemini
 
-const Api kGemini{"x-goog-api-key: ", request, read};
+const Api kGemini{"x-goog-api-key: ", "thinking level is not supported", gemini::request, gemini::read};
 
 }  // namespace hone::llm

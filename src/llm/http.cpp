@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-#include <memory>
+
 #include "support/curl.h"
 #include "support/text.h"
 
@@ -11,17 +12,18 @@ namespace hone {
 namespace {
 
 struct Transfer {
-  const std::function<bool(std::string_view)>& receive;
+  const std::function<Received(std::string_view)>& receive;
   Seconds patience;
-  Clock::time_point last_heard = Clock::now();
+  Clock::time_point last_progress = Clock::now();
 
-  [[nodiscard]] bool silent_too_long() const { return Clock::now() - last_heard > patience; }
+  [[nodiscard]] bool stalled() const { return Clock::now() - last_progress > patience; }
 };
 
 size_t on_data(char* data, size_t /*one*/, size_t size, void* state) {
   auto& transfer = *static_cast<Transfer*>(state);
-  transfer.last_heard = Clock::now();
-  return transfer.receive({data, size}) ? size : 0;
+  const Received received = transfer.receive({data, size});
+  if (received == Received::progress) transfer.last_progress = Clock::now();
+  return received == Received::too_much ? 0 : size;
 }
 
 std::string header_of(CURL* curl, const char* name) {
@@ -30,14 +32,16 @@ std::string header_of(CURL* curl, const char* name) {
 }
 
 int on_tick(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-  return stop_requested() || static_cast<Transfer*>(state)->silent_too_long() ? 1 : 0;
+  return stop_requested() || static_cast<Transfer*>(state)->stalled() ? 1 : 0;
 }
 
 }  // namespace
 
-HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive) {
-  std::vector<std::string> headers{"Content-Type: application/json", "Expect:"};
-  headers.insert(headers.end(), request.headers.begin(), request.headers.end());
+HttpResponse http_post(const HttpRequest& request, const std::function<Received(std::string_view)>& receive) {
+  std::vector<std::string> headers = request.headers;
+  const auto is_type = [](const std::string& header) { return lowercase(header).starts_with("content-type:"); };
+  if (std::ranges::none_of(headers, is_type)) headers.emplace_back("Content-Type: application/json");
+  headers.emplace_back("Expect:");
   const Curl handle(request.url, headers);
   if (handle.get() == nullptr) return {.failure = "libcurl did not start"};
 
@@ -68,9 +72,11 @@ HttpResponse http_post(const HttpRequest& request, const std::function<bool(std:
   response.stopped = result != CURLE_OK && stop_requested();
   response.abandoned = result == CURLE_ABORTED_BY_CALLBACK && sent > 0 && status < 300;
   if (result == CURLE_ABORTED_BY_CALLBACK) {
-    response.failure = fmt::format("the server was silent for {:g} s (patience_seconds)", request.patience.count());
+    response.failure =
+        fmt::format("the server made no progress for {:g} s (patience_seconds)", request.patience.count());
   } else if (result != CURLE_OK) {
     response.failure = message[0] != 0 ? message.data() : curl_easy_strerror(result);
+    if (result == CURLE_PEER_FAILED_VERIFICATION) response.failure += " (name a private authority in SSL_CERT_FILE)";
   }
   return response;
 }

@@ -14,7 +14,7 @@ struct HttpRequest {
   std::string url;
   std::vector<std::string> headers;
   std::string body;
-  Seconds patience{600};  // how long the server may stay silent
+  Seconds patience{600};  // how long the server may make no progress
 };
 
 struct HttpResponse {
@@ -26,7 +26,14 @@ struct HttpResponse {
   bool abandoned = false;            // hone gave up on a request that the server may still be working on
 };
 
-// POSTs JSON and hands over the body as it arrives; `receive` returns false to hang up.
-HttpResponse http_post(const HttpRequest& request, const std::function<bool(std::string_view)>& receive);
+// What a part of a response's body amounts to.
+enum class Received {
+  filler,  // it only keeps the connection alive
+  progress,
+  too_much,  // hang up
+};
+
+// POSTs JSON and hands over the body as it arrives.
+HttpResponse http_post(const HttpRequest& request, const std::function<Received(std::string_view)>& receive);
 
 }  // namespace hone

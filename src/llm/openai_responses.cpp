@@ -1,20 +1,30 @@
 // OpenAI's Responses API.
 #include "llm/api.h"
+#include "llm/billing.h"
+#include "llm/model_versions.h"
 #include "support/hash.h"
 
 namespace hone::llm {
-namespace {
+namespace openai_responses {
 
 using End = Completion::End;
 
 Request request(const Query& query) {
   json body{{"model", query.settings.model},
-            {"instructions", query.prompt.system},
             {"input", json::array({{{"role", "user"}, {"content", query.prompt.user}}})},
             {"max_output_tokens", query.max_tokens},
             {"prompt_cache_key", "hone-" + content_hash({query.prompt.system})},
             {"stream", true},
             {"store", false}};
+  if (takes_cache_breakpoints(query.settings.model) && !query.older_form) {
+    // Left to themselves, these models cache up to the end of the last message, which no later call repeats.
+    const json prefix{
+        {"type", "input_text"}, {"text", query.prompt.system}, {"prompt_cache_breakpoint", {{"mode", "explicit"}}}};
+    body["input"].insert(body["input"].begin(), json{{"role", "developer"}, {"content", json::array({prefix})}});
+    body["prompt_cache_options"] = {{"mode", "explicit"}};
+  } else {
+    body["instructions"] = query.prompt.system;
+  }
   if (!query.settings.effort.empty()) body["reasoning"] = {{"effort", query.settings.effort}};
   return {endpoint(query.settings.url, "", "/responses"), body};
 }
@@ -40,6 +50,7 @@ void read_ending(const json& response, bool incomplete, Transcript& transcript) 
                         count_of(field(counts, {"output_tokens"})),
                         count_of(field(counts, {"output_tokens_details", "reasoning_tokens"}))};
     transcript.cache_written = count_of(field(counts, {"input_tokens_details", "cache_write_tokens"}));
+    read_totals(counts, transcript);
     transcript.counted = true;
   }
   transcript.end = transcript.reason.empty() ? End::complete : End::refused;
@@ -56,6 +67,7 @@ void read(const json& event, Transcript& transcript) {
   if (type == "response.output_text.delta") transcript.text += delta;
   if (type == "response.refusal.delta") transcript.reason += delta;
   if (type.starts_with("response.reasoning")) transcript.thought_bytes += delta.size();
+  if (type.starts_with("response.output_item.")) ++transcript.parts;
   if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
     read_ending(response, type == "response.incomplete", transcript);
   }
@@ -65,8 +77,9 @@ void read(const json& event, Transcript& transcript) {
   }
 }
 
-}  // namespace
+}  // namespace openai_responses
 
-const Api kOpenAiResponses{"Authorization: Bearer ", request, read};
+const Api kOpenAiResponses{"Authorization: Bearer ", "prompt_cache_", openai_responses::request,
+                           openai_responses::read};
 
 }  // namespace hone::llm

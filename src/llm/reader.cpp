@@ -12,8 +12,6 @@ namespace {
 
 using End = Completion::End;
 
-constexpr size_t kMessageLimit = 2000;
-
 // Errors that no wait cures, though some come as a 429 or in mid-stream.
 constexpr std::array<std::string_view, 11> kFinalCodes{
     "insufficient_quota", "spend_limit",          "credit_balance",   "usage_limit",     "billing_error",   "PerDay",
@@ -47,20 +45,36 @@ bool is_passing(int status, const HttpResponse& response) {
 
 }  // namespace
 
-bool Reader::feed(std::string_view bytes) {
+Received Reader::feed(std::string_view bytes) {
+  const size_t before = progress();
   for (const std::string& data : events_.feed(bytes))
     take(trim(data) == "[DONE]" ? json("[DONE]") : parse_shallow(data));
-  return !too_long();
+  if (too_long()) return Received::too_much;
+  return progress() == before ? Received::filler : Received::progress;
+}
+
+// Comments, pings and empty deltas leave it as it is.
+size_t Reader::progress() const {
+  return transcript_.text.size() + transcript_.thought_bytes + transcript_.reason.size() + transcript_.parts +
+         static_cast<size_t>(transcript_.usage.tokens()) + (transcript_.end ? 1 : 0);
+}
+
+std::string Reader::error_body() const {
+  const json& error = transcript_.error;
+  // Some servers put the message beside the error, which is then only a status's name.
+  if (error.is_null() || (error.is_string() && !events_.other_text().empty())) return events_.other_text();
+  return text_of(field(error, {"message"})) + " " + codes_of(error);
 }
 
 void Reader::take(const json& event) {
-  if (field(event, {"type"}) == "error") transcript_.error = event;
+  if (field(event, {"type"}) == "error" || field(event, {"object"}) == "error") transcript_.error = event;
   if (const json& error = field(event, {"error"}); !error.is_null()) transcript_.error = error;
   api_.read(event, transcript_);
 }
 
 bool Reader::too_long() const {
-  return transcript_.text.size() + transcript_.reason.size() > kReplyLimit || events_.buffered() > 2 * kReplyLimit;
+  return transcript_.text.size() + transcript_.reason.size() > kReplyLimit ||
+         transcript_.thought_bytes > 4 * kReplyLimit || events_.buffered() > 2 * kReplyLimit;
 }
 
 Completion Reader::finish(HttpResponse& response) {
@@ -70,7 +84,6 @@ Completion Reader::finish(HttpResponse& response) {
   for (const json& event : items(unframed)) take(event);
 
   Completion reply = response.status >= 300 || !transcript_.error.is_null() ? failure(response) : ending(response);
-  reply.error = clip(reply.error, kMessageLimit);
   reply.answer.text = clip(transcript_.text, kReplyLimit);
   return reply;
 }
@@ -80,6 +93,8 @@ Completion Reader::failure(HttpResponse& response) const {
   const std::string codes = codes_of(error);
   std::string words = error.is_string() ? text_of(error) : text_of(field(error, {"message"}));
   if (words.empty()) words = error.is_null() ? trim(normalize_text(events_.other_text())) : codes;
+  // A gateway's own message may say no more than that the provider failed.
+  if (const std::string raw = text_of(field(error, {"metadata", "raw"})); !raw.empty()) words += ": " + raw;
   if (response.status >= 300) words = fmt::format("HTTP {}: {}", response.status, words);
   if (!response.retry_after) response.retry_after = named_wait(error);
 

@@ -11,16 +11,19 @@ class Reader {
  public:
   explicit Reader(const Api& api) : api_(api) {}
 
-  // False once the reply is over the size limit.
-  bool feed(std::string_view bytes);
+  Received feed(std::string_view bytes);
 
-  // Without usage. Adds a wait that the body names to the response.
+  // Without usage, and with any secret that the server has quoted. Adds a wait that the body names to the response.
   Completion finish(HttpResponse& response);
 
   [[nodiscard]] const Transcript& transcript() const { return transcript_; }
 
+  // All that the server has said about an error, its codes included.
+  [[nodiscard]] std::string error_body() const;
+
  private:
   void take(const json& event);
+  [[nodiscard]] size_t progress() const;
   [[nodiscard]] bool too_long() const;
   [[nodiscard]] Completion failure(HttpResponse& response) const;
   [[nodiscard]] Completion ending(const HttpResponse& response) const;

@@ -1,9 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "llm/connect.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "tests/fixture/model_server.h"
+#include "tests/llm/asking.h"
 
 namespace hone::test {
 namespace {
@@ -11,8 +10,6 @@ namespace {
 using End = Completion::End;
 using nlohmann::json;
 using testing::HasSubstr;
-
-constexpr const char* kKey = "sk-test-0123456789";
 
 // One API's way to say: some thinking, then "héllo wörld" in two parts, for 1,000 tokens in (600 of them read from the
 // cache) and 300 out (200 of them reasoning).
@@ -137,20 +134,6 @@ data: {"candidates":[{"content":{"parts":[{"text":"wörld"}]}}]}
           R"({"error":{"code":429,"message":"no money","details":[{"violations":[{"quotaId":"RequestsPerDay"}]}]}})"};
 }
 
-ModelSettings settings_for(const std::string& api, const ModelServer& server) {
-  setenv("HONE_TEST_CREDENTIAL", kKey, 1);
-  return {.api = api,
-          .url = server.url(),
-          .model = "m",
-          .key_env = "HONE_TEST_CREDENTIAL",
-          .effort = "high",
-          .price = Price{10, 1, 20, 100}};
-}
-
-Completion ask(const ModelSettings& settings) {
-  return connect_model(settings)->complete({"the prefix", "the turn"}, 5000, [](const std::string&) {});
-}
-
 class Api : public testing::TestWithParam<Wire> {
  protected:
   static Completion answer(const ModelServer& server) { return ask(settings_for(GetParam().api, server)); }
@@ -241,34 +224,38 @@ TEST_P(Api, BadRequestIsNotRetriedAndItsKeyIsBlanked) {
   EXPECT_EQ(server.heard().size(), 1);
 }
 
-TEST(Retry, WaitsAsLongAsTheServerAsks) {
-  const ModelServer server({{"{}", 429, {{"retry-after", "1.5"}}},
-                            {"{}", 429, {{"retry-after-ms", "1200"}, {"retry-after", "0"}}},
-                            {R"({"error":{"details":[{"retryDelay":"2.5s"}]}})", 429},
-                            chat("done")});
-  EXPECT_EQ(ask(settings_for("openai-chat", server)).answer.text, "done");
-  const std::vector<Heard> heard = server.heard();
-  EXPECT_GE(heard.at(1).at - heard[0].at, Seconds(1.5));
-  EXPECT_GE(heard.at(2).at - heard[1].at, Seconds(1.2));
-  EXPECT_GE(heard.at(3).at - heard[2].at, Seconds(2.5));
+TEST_P(Api, PromptThatIsRefusedForItsLengthCostsNothing) {
+  const ModelServer server({error("prompt is too long: 9000 tokens > 8000 maximum")});
+  const Completion reply = answer(server);
+  EXPECT_EQ(reply.end, End::too_long);
+  EXPECT_EQ(reply.answer.usage.usd, 0);
+  EXPECT_EQ(server.heard().size(), 1);
 }
 
-TEST(Retry, OutageThatOutlastsItsLimitEndsTheCalls) {
-  const ModelServer server({Response{"down", 503, {{"retry-after", "100"}}}});
-  ModelSettings settings = settings_for("openai-chat", server);
-  settings.outage = Seconds(50);
-  const Completion reply = ask(settings);
-  EXPECT_EQ(reply.end, End::rejected);
-  EXPECT_THAT(reply.error, HasSubstr("HTTP 503: down"));
+TEST_P(Api, ReplyLimitThatTheModelLacksIsLowered) {
+  const ModelServer server({error("max_tokens: 5000 > 4096, which is the maximum for m-20250805"), whole()});
+  EXPECT_EQ(answer(server).end, End::complete);
+  EXPECT_EQ(server.heard().at(1).body().at(json::json_pointer(GetParam().limit_field)), 4096);
 }
 
-TEST(Retry, SilentServerIsLeftAndCharged) {
-  const ModelServer server({Response{.body = chat("late").body, .silence = Seconds(600)}});
-  ModelSettings settings = settings_for("openai-chat", server);
+TEST_P(Api, KeepAlivesAreNoProgress) {
+  const std::string filler =
+      ": wait\n\ndata: {\"type\":\"ping\"}\n\ndata: {\"choices\":[{\"delta\":{\"content\":\"\"}}]}\n\n \n";
+  const ModelServer server({Response{.body = GetParam().opening, .endless = filler}});
+  ModelSettings settings = settings_for(GetParam().api, server);
   settings.patience = Seconds(0.2);
   const Completion reply = ask(settings);
   EXPECT_THAT(reply.error, HasSubstr("patience_seconds"));
-  EXPECT_GT(reply.answer.usage.output, 0);
+  EXPECT_GT(reply.answer.usage.usd, 0);
+}
+
+TEST_P(Api, HeadersAreAddedOrReplaceTheOwn) {
+  const ModelServer server({whole()});
+  ModelSettings settings = settings_for(GetParam().api, server);
+  settings.headers = {{"X-Gateway", "", "HONE_TEST_CREDENTIAL"}, {GetParam().key_header, "another"}};
+  ask(settings);
+  EXPECT_EQ(server.heard().at(0).headers.at("x-gateway"), kKey);
+  EXPECT_EQ(server.heard().at(0).headers.at(GetParam().key_header), "another");
 }
 
 TEST(Anthropic, PrefixIsMarkedForTheCacheAndWritesHaveTheirPrice) {
