@@ -1,1 +1,1 @@
-hone_component(search PUBLIC hone_ledger)
+hone_component(search PUBLIC hone_agent hone_ledger PRIVATE spdlog::spdlog)

@@ -4,16 +4,14 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
-
 #include <set>
 #include <utility>
-#include "support/error.h"
 
 namespace hone {
 namespace {
 
-constexpr int kFreshTurns = 2;      // after a win, they stay with the winner
-constexpr double kNearMiss = 1.05;  // of the time to beat
+constexpr int kFreshTurns = 2;            // after a win, they stay with the winner
+constexpr double kNearTimeToBeat = 1.05;  // of the time to beat
 constexpr double kLeastShare = 0.1;
 
 bool yielded_file(Outcome outcome) {
@@ -32,33 +30,41 @@ int stale_turns(const std::vector<Exchange>& exchanges, bool advice_counts) {
 
 class Strategist {
  public:
-  Strategist(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only,
-             const Blanks& blanks)
-      : climb_(climb), settings_(settings), random_(random), blanks_(blanks) {
-    for (const BenchShape& entry : climb.bench().shapes) {
-      if (only.value_or(entry.shape) == entry.shape && climb.champion(entry.shape)) shapes_.push_back(entry);
+  Strategist(const SearchState& state, const SearchSettings& settings, Random& random, const TurnScope& scope)
+      : state_(state), settings_(settings), random_(random), too_long_(scope.too_long) {
+    for (const BenchShape& entry : state.bench().shapes) {
+      if (scope.only.value_or(entry.shape) != entry.shape) continue;
+      if (!state.champion(entry.shape)) {
+        if (scope.blank) blanks_.push_back(entry.shape);
+        continue;
+      }
+      const Measurement base = settings.strategy == Strategy::best_of_n ? state.start(entry.shape).value()
+                                                                        : state.lineages(entry.shape).front();
+      if (fits(base.attempt)) shapes_.push_back(entry);
     }
-    if (shapes_.empty() && blanks_.empty())
-      throw Error("no starting kernel passed, so there is nothing to climb from; `hone history` says why");
   }
 
-  Turn choose() {
+  std::optional<Turn> choose() {
+    if (shapes_.empty() && blanks_.empty()) return std::nullopt;
     const bool independent = settings_.strategy == Strategy::best_of_n;
-    if (const std::optional<Turn> turn = independent ? std::nullopt : repair()) return *turn;
-    if (const std::optional<Turn> turn = first_kernel()) return *turn;
+    if (std::optional<Turn> turn = independent ? std::nullopt : repair()) return turn;
+    if (std::optional<Turn> turn = first_kernel()) return turn;
     if (independent) return sample_again();
-    if (const std::optional<Turn> turn = nurse_rewrite()) return *turn;
+    if (std::optional<Turn> turn = refine_rewrite()) return turn;
     return explore(choose_shape());
   }
 
  private:
-  [[nodiscard]] Turn turn(Move move, const Shape& shape, AttemptId parent, std::optional<AttemptId> other = {}) const {
-    return {move, shape, parent, other, 0, climb_.champion(shape).value_or(Measurement()).time};
+  [[nodiscard]] Turn turn(Move move, const Shape& shape, std::optional<AttemptId> parent,
+                          std::optional<AttemptId> other = {}) const {
+    return {move, shape, parent, other, 0, state_.champion(shape).value_or(Measurement()).time};
   }
 
   [[nodiscard]] bool in_scope(const Shape& shape) const {
-    return std::ranges::count(shapes_, shape, &BenchShape::shape) > 0 || blanks_.contains(shape);
+    return std::ranges::count(shapes_, shape, &BenchShape::shape) > 0 || std::ranges::count(blanks_, shape) > 0;
   }
+
+  [[nodiscard]] bool fits(std::optional<AttemptId> kernel) const { return !kernel || !too_long_.contains(*kernel); }
 
   size_t draw(const std::vector<double>& weights) {
     return std::discrete_distribution<size_t>(weights.begin(), weights.end())(random_);
@@ -67,28 +73,27 @@ class Strategist {
   // Shapes without a champion get half of the turns, so that one that no model can serve does not starve the rest.
   std::optional<Turn> first_kernel() {
     if (blanks_.empty() || (!shapes_.empty() && draw({1, 1}) == 0)) return std::nullopt;
-    const auto& [shape, blank] =
-        *std::next(blanks_.begin(), static_cast<ptrdiff_t>(draw(std::vector<double>(blanks_.size(), 1))));
-    return turn(Move::rewrite, shape, blank);
+    return turn(Move::rewrite, blanks_.at(draw(std::vector<double>(blanks_.size(), 1))), std::nullopt);
   }
 
   Turn sample_again() {
     std::vector<double> weights;
     for (const BenchShape& entry : shapes_) weights.push_back(entry.weight);
     const Shape& shape = shapes_.at(draw(weights)).shape;
-    return turn(Move::refine, shape, climb_.start(shape).value().attempt);
+    return turn(Move::refine, shape, state_.start(shape).value().attempt);
   }
 
   [[nodiscard]] std::optional<Turn> repair() const {
     std::set<AttemptId> taken;
-    for (const Exchange& exchange : std::views::reverse(climb_.exchanges())) {
+    for (const Exchange& exchange : std::views::reverse(state_.exchanges())) {
       const Turn& before = exchange.call.turn;
       if (before.move == Move::repair && before.other) taken.insert(*before.other);
       if (!exchange.attempt || !exchange.outcome || taken.contains(*exchange.attempt)) continue;
       const bool has_file = yielded_file(*exchange.outcome);
       if ((!has_file && exchange.outcome != Outcome::bad_edit) || before.repairs >= settings_.repairs) continue;
-      if (!in_scope(before.shape)) continue;
-      Turn next = turn(Move::repair, before.shape, has_file ? *exchange.attempt : before.parent, exchange.attempt);
+      const std::optional<AttemptId> parent = has_file ? exchange.attempt : before.parent;
+      if (!in_scope(before.shape) || !fits(parent) || (parent && state_.is_dethroned(*parent))) continue;
+      Turn next = turn(Move::repair, before.shape, parent, exchange.attempt);
       next.repairs = before.repairs + 1;
       return next;
     }
@@ -96,17 +101,17 @@ class Strategist {
   }
 
   // A rewrite is slower before it is faster, so it is refined a few times whatever its rank.
-  [[nodiscard]] std::optional<Turn> nurse_rewrite() const {
-    for (const Exchange& rewrite : climb_.exchanges()) {
+  [[nodiscard]] std::optional<Turn> refine_rewrite() const {
+    for (const Exchange& rewrite : state_.exchanges()) {
       const Shape& shape = rewrite.call.turn.shape;
       if (rewrite.call.turn.move != Move::rewrite || !rewrite.attempt || !in_scope(shape)) continue;
-      const std::vector<Measurement> families = climb_.families(shape);
-      const auto best = std::ranges::find(families, rewrite.family, &Measurement::family);
-      if (best == families.end() || best == families.begin()) continue;
+      const std::vector<Measurement> lineages = state_.lineages(shape);
+      const auto best = std::ranges::find(lineages, rewrite.lineage, &Measurement::lineage);
+      if (best == lineages.end() || best == lineages.begin() || !fits(best->attempt)) continue;
       int turns = 0;
       bool busy = false;
-      for (const Exchange& later : climb_.exchanges()) {
-        if (later.family != rewrite.family || later.call.turn.shape != shape) continue;
+      for (const Exchange& later : state_.exchanges()) {
+        if (later.lineage != rewrite.lineage || later.call.turn.shape != shape) continue;
         turns += later.call.turn.move == Move::refine ? 1 : 0;
         busy = busy || (!later.outcome && later.call.turn.move == Move::refine);
       }
@@ -119,17 +124,18 @@ class Strategist {
   Shape choose_shape() {
     std::vector<double> weights;
     for (const BenchShape& entry : shapes_) {
-      const Micros time = climb_.champion(entry.shape).value().time;
+      const Micros time = state_.champion(entry.shape).value().time;
       const double room = entry.floor.count() > 0 ? std::log(std::max(time / entry.floor, 1.05)) : 1;
-      const double stale = stale_turns(climb_.exchanges_at(entry.shape), false);
+      const double stale = stale_turns(state_.exchanges_at(entry.shape), false);
       weights.push_back(entry.weight * room / (1 + stale / settings_.plateau));
     }
     return shapes_.at(draw(weights)).shape;
   }
 
   Turn explore(const Shape& shape) {
-    const std::vector<Exchange> tried = climb_.exchanges_at(shape);
-    std::vector<Measurement> beam = climb_.families(shape);
+    const std::vector<Exchange> tried = state_.exchanges_at(shape);
+    std::vector<Measurement> beam = state_.lineages(shape);
+    std::erase_if(beam, [&](const Measurement& member) { return !fits(member.attempt); });
     beam.resize(std::min(beam.size(), static_cast<size_t>(settings_.beam)));
     const AttemptId best = beam.front().attempt;
     if (stale_turns(tried, true) >= settings_.plateau) return turn(Move::advise, shape, best);
@@ -140,8 +146,8 @@ class Strategist {
     for (const Measurement& member : beam | std::views::drop(1)) partners.push_back(member.attempt);
     const size_t rivals = partners.size();
     for (const Exchange& exchange : std::views::reverse(tried) | std::views::take(2 * settings_.plateau)) {
-      const bool near = exchange.time && *exchange.time < kNearMiss * exchange.call.turn.to_beat;
-      if (near && exchange.outcome == Outcome::not_faster && exchange.attempt != best)
+      const bool near = exchange.time && *exchange.time < kNearTimeToBeat * exchange.call.turn.to_beat;
+      if (near && exchange.outcome == Outcome::not_faster && exchange.attempt != best && fits(exchange.attempt))
         partners.push_back(exchange.attempt.value());
     }
     const auto any_of_first = [&](size_t count) { return partners.at(draw(std::vector<double>(count, 1))); };
@@ -163,18 +169,19 @@ class Strategist {
     }
   }
 
-  const Climb& climb_;
+  const SearchState& state_;
   const SearchSettings& settings_;
   Random& random_;
-  const Blanks& blanks_;
-  std::vector<BenchShape> shapes_;
+  const std::set<AttemptId>& too_long_;
+  std::vector<BenchShape> shapes_;  // those with a kernel to work on
+  std::vector<Shape> blanks_;       // those that await their first
 };
 
 }  // namespace
 
-Turn choose_turn(const Climb& climb, const SearchSettings& settings, Random& random, const std::optional<Shape>& only,
-                 const Blanks& blanks) {
-  return Strategist(climb, settings, random, only, blanks).choose();
+std::optional<Turn> choose_turn(const SearchState& state, const SearchSettings& settings, Random& random,
+                                const TurnScope& scope) {
+  return Strategist(state, settings, random, scope).choose();
 }
 
 std::vector<double> model_shares(const std::vector<Exchange>& exchanges, const std::vector<ModelSettings>& models) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "search/proposer.h"
 #include "support/text.h"
 
 namespace hone {
@@ -13,6 +14,15 @@ constexpr int kContenders = 3;
 constexpr double kReach = 1.3;  // a slower kernel is tuned early only if it is within this factor of the champion
 constexpr size_t kMostChanges = 6;
 constexpr int kDraws = 64;
+
+// A champion of an earlier release may have more knobs than a kernel can have today.
+std::vector<Knob> tunable_knobs(const Candidate& candidate) {
+  try {
+    return declared_knobs(candidate);
+  } catch (const Fault&) {
+    return {};
+  }
+}
 
 }  // namespace
 
@@ -39,7 +49,7 @@ std::optional<Proposal> Tuner::propose(const Shape& shape) {
   std::vector<Champion> near{*champion};
   std::vector<Champion> far;
   for (const Champion& other : ledger_.contenders(bench_.id, shape, kContenders)) {
-    if (other.candidate.source == champion->candidate.source) continue;
+    if (same_files(other.candidate, champion->candidate)) continue;
     (other.time < kReach * champion->time ? near : far).push_back(other);
   }
   for (const std::vector<Champion>* bases : {&near, &far}) {
@@ -53,8 +63,9 @@ std::optional<Proposal> Tuner::propose(const Shape& shape) {
 }
 
 std::optional<Proposal> Tuner::propose(Champion base) {
+  if (ledger_.dethronement_of(base.attempt)) return std::nullopt;
   for (const Champion& other : ledger_.contenders(bench_.id, base.shape, 2 * kContenders)) {
-    if (other.candidate.source == base.candidate.source) base = other;
+    if (same_files(other.candidate, base.candidate)) base = other;
   }
   std::optional<Proposal> proposal;
   for (size_t changes = 1; !proposal && changes <= kMostChanges; ++changes) proposal = vary(base, changes);
@@ -62,9 +73,11 @@ std::optional<Proposal> Tuner::propose(Champion base) {
 }
 
 std::optional<Proposal> Tuner::vary(const Champion& base, size_t changes) {
+  const std::vector<Knob> knobs = tunable_knobs(base.candidate);
+  if (knobs.size() < changes || ledger_.dethronement_of(base.attempt)) return std::nullopt;
   const KnobValues current = resolve_knobs(base.candidate);
   std::vector<std::pair<std::string, int64_t>> moves;
-  for (const Knob& knob : declared_knobs(base.candidate.source)) {
+  for (const Knob& knob : knobs) {
     for (const int64_t value : knob.choices) {
       if (value != current.at(knob.name)) moves.emplace_back(knob.name, value);
     }
@@ -80,14 +93,15 @@ std::optional<Proposal> Tuner::vary(const Champion& base, size_t changes) {
       changed.insert(moves[i]);
     if (changed.size() < changes) break;
 
-    Candidate candidate{base.candidate.source, changed};
+    Candidate candidate{base.candidate.source, changed, base.candidate.headers};
     candidate.knobs.insert(current.begin(), current.end());
+    if (!seen_.emplace(base.shape, fingerprint(candidate)).second) continue;
     if (ledger_.find_twin(bench_.id, candidate, base.shape)) continue;
-    if (!proposed_.emplace(base.shape, fingerprint(candidate)).second) continue;
+    if (ledger_.has_timed_out(bench_.id, candidate, base.shape)) continue;
     std::vector<std::string> ideas;
     for (const auto& [name, value] : changed)
       ideas.push_back(fmt::format("{} {} -> {}", name, current.at(name), value));
-    return Proposal{.proposer = "tuner",
+    return Proposal{.proposer = to_string(Proposer::tuner),
                     .idea = join(ideas, ", "),
                     .parent = base.attempt,
                     .shape = base.shape,

@@ -27,7 +27,7 @@ class Tuner {
   const Ledger& ledger_;
   Bench bench_;
   std::mt19937_64 random_;
-  std::set<std::pair<Shape, std::string>> proposed_;
+  std::set<std::pair<Shape, std::string>> seen_;  // fingerprints
 };
 
 }  // namespace hone

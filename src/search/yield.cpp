@@ -9,6 +9,11 @@ namespace {
 
 bool is_models_doing(const Exchange& exchange) { return exchange.outcome && !is_blameless(*exchange.outcome); }
 
+// A champion that was dethroned was wrong all along.
+std::optional<Outcome> final_outcome(const Exchange& exchange) {
+  return exchange.dethroned ? Outcome::wrong : exchange.outcome;
+}
+
 std::map<CallId, double> score_gains(const Ledger& ledger, const Bench& bench) {
   double total = 0;
   std::map<Shape, double> weights;
@@ -40,15 +45,17 @@ std::vector<Yield> yields(const Ledger& ledger, const std::vector<Bench>& benche
     std::map<CallId, double> gains = score_gains(ledger, bench);
     for (const Exchange& exchange : ledger.exchanges(bench.id)) {
       const Call& call = exchange.call;
-      if (!exchange.answered || run.value_or(call.run) != call.run) continue;
+      if (!exchange.answered || run.value_or(call.run) != call.run || exchange.came_to_nothing) continue;
+      if (division.by_effort && exchange.from_outside) continue;  // hone does not know their effort
+      const std::optional<Outcome> outcome = final_outcome(exchange);
       Yield& yield = groups[{division.by_model ? call.model : "", division.by_effort ? call.effort : "",
                              division.by_move ? to_string(call.turn.move) : ""}];
       ++yield.calls;
       yield.usage += exchange.answer.usage;
       yield.gain += gains[call.id];
       yield.judged += is_models_doing(exchange) ? 1 : 0;
-      yield.correct.count += exchange.outcome && is_correct(*exchange.outcome) ? 1 : 0;
-      yield.promoted.count += exchange.outcome == Outcome::promoted ? 1 : 0;
+      yield.correct.count += outcome && is_correct(*outcome) ? 1 : 0;
+      yield.promoted.count += outcome == Outcome::promoted ? 1 : 0;
     }
   }
   std::vector<Yield> all;
@@ -63,6 +70,7 @@ std::vector<Yield> yields(const Ledger& ledger, const std::vector<Bench>& benche
 
 std::optional<double> reward_of(const Exchange& exchange) {
   if (!is_models_doing(exchange)) return std::nullopt;
+  if (exchange.dethroned) return 0;
   const bool promoted = exchange.outcome == Outcome::promoted;
   if ((!promoted && exchange.outcome != Outcome::not_faster) || !exchange.time || exchange.time->count() <= 0) return 0;
   const double speedup = exchange.call.turn.to_beat / *exchange.time;

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-class Loop : public SquareTest {
+class LoopTest : public SquareTest {
  protected:
   static Response faster(int from, int to) {
     const auto line = [](int times) { return "constexpr int kRepeats = " + std::to_string(times) + ";"; };
@@ -33,7 +33,7 @@ class Loop : public SquareTest {
   }
 };
 
-TEST_F(Loop, EveryKindOfReplyIsRecordedAndTheLoopGoesOn) {
+TEST_F(LoopTest, EveryKindOfReplyIsRecordedAndTheLoopGoesOn) {
   const ModelServer server({chat("Use tensor cores."), faster(3, 2), chat("Idea: cut\n```cuda\nint", "length"),
                             chat(whole_file("the same", "// only a comment is new\n" + repeating(256))),
                             chat(whole_file("typo", repeating(1) + "nonsense\n")),
@@ -51,7 +51,7 @@ TEST_F(Loop, EveryKindOfReplyIsRecordedAndTheLoopGoesOn) {
   EXPECT_THAT(server.heard().at(2).user(), AllOf(HasSubstr("was not applied"), HasSubstr("bad_edit")));
 }
 
-TEST_F(Loop, SecondPromptHoldsTheLastChangeAndItsOutcomeAfterTheSamePrefix) {
+TEST_F(LoopTest, SecondPromptHoldsTheLastChangeAndItsOutcomeAfterTheSamePrefix) {
   const ModelServer server({faster(256, 2048), chat("none")});
   use_model(server);
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0));
@@ -61,7 +61,7 @@ TEST_F(Loop, SecondPromptHoldsTheLastChangeAndItsOutcomeAfterTheSamePrefix) {
   EXPECT_EQ(heard[0].body()["messages"][0], heard[1].body()["messages"][0]);
 }
 
-TEST_F(Loop, RepairShowsTheCompilersMessageAndItsEditsApplyToTheBrokenFile) {
+TEST_F(LoopTest, RepairShowsTheCompilersMessageAndItsEditsApplyToTheBrokenFile) {
   const ModelServer server({chat(whole_file("once", repeating(1) + "int x = undeclared_name;\n")),
                             chat(edit("mend", "int x = undeclared_name;", ""))});
   use_model(server);
@@ -70,7 +70,7 @@ TEST_F(Loop, RepairShowsTheCompilersMessageAndItsEditsApplyToTheBrokenFile) {
   EXPECT_THAT(outcomes(), ElementsAre("compile_error", "promoted"));
 }
 
-TEST_F(Loop, TunerSweepsAPromisingKernel) {
+TEST_F(LoopTest, TunerSweepsAPromisingKernel) {
   const ModelServer server({chat(whole_file("a knob", replace_all(repeating(1), "constexpr int kRepeats = 1;",
                                                                   "HONE_KNOB(kRepeats, 32, {1, 32});"))),
                             silence()});
@@ -80,7 +80,7 @@ TEST_F(Loop, TunerSweepsAPromisingKernel) {
   EXPECT_THAT(outcomes("tuner"), ElementsAre("promoted"));
 }
 
-TEST_F(Loop, PlateauGoesToTheAdviserWhoseWordsReachTheNextPrompt) {
+TEST_F(LoopTest, PlateauGoesToTheAdviserWhoseWordsReachTheNextPrompt) {
   const ModelServer server({chat("nothing")});
   const ModelServer adviser({chat("Look at the repeats.")});
   use_model(server, "search: {plateau: 2}\nadviser: {url: '" + adviser.url() + "', model: elder}\n");
@@ -90,7 +90,7 @@ TEST_F(Loop, PlateauGoesToTheAdviserWhoseWordsReachTheNextPrompt) {
   EXPECT_EQ(run.json()["tokens"]["input"], 4000);
 }
 
-TEST_F(Loop, NoteReachesARunningLoop) {
+TEST_F(LoopTest, NoteReachesARunningLoop) {
   const ModelServer server([&](size_t index, const Heard&) {
     if (index == 0) space_.hone({"note", "mind the bänks"});
     return chat("nothing");
@@ -101,20 +101,20 @@ TEST_F(Loop, NoteReachesARunningLoop) {
   EXPECT_THAT(server.heard().at(1).user(), HasSubstr("mind the bänks"));
 }
 
-TEST_F(Loop, PromptStaysUnderItsLimitHoweverLongTheRun) {
+TEST_F(LoopTest, PromptStaysUnderItsLimitHoweverLongTheRun) {
   const ModelServer server([](size_t index, const Heard&) {
     return chat("Idea: " + std::to_string(index) + std::string(3000, 'x') + "\n" +
                 edit("", std::string(3000, 'y'), ""));
   });
-  use_model(server, "search: {prompt_kb: 12}\n");
+  use_model(server, "search: {prompt_kb: 14}\n");
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "40"}), 0));
   for (const Heard& heard : server.heard()) {
-    EXPECT_LE(heard.body()["messages"][0]["content"].get<std::string>().size() + heard.user().size(), 12 << 10);
+    EXPECT_LE(heard.body()["messages"][0]["content"].get<std::string>().size() + heard.user().size(), 14 << 10);
     EXPECT_THAT(heard.user(), HasSubstr("Your task"));
   }
 }
 
-TEST_F(Loop, PermanentErrorEndsTheRunWithTheServersWords) {
+TEST_F(LoopTest, PermanentErrorEndsTheRunWithTheServersWords) {
   const ModelServer server({Response{R"({"error":{"message":"no such model"}})", 400}});
   use_model(server);
   EXPECT_TRUE(exited(space_.hone({"run"}), 1, "no such model"));
@@ -122,7 +122,7 @@ TEST_F(Loop, PermanentErrorEndsTheRunWithTheServersWords) {
   EXPECT_THAT(outcomes(), ElementsAre("model_error"));
 }
 
-TEST_F(Loop, MissingKeyOrPriceStopsTheRunBeforeAnythingIsTried) {
+TEST_F(LoopTest, MissingKeyOrPriceStopsTheRunBeforeAnythingIsTried) {
   const ModelServer server({chat("nothing")});
   use_model(server, "", "key_env: ABSENT_KEY");
   EXPECT_TRUE(exited(space_.hone({"run"}), 2, "ABSENT_KEY"));
@@ -132,20 +132,23 @@ TEST_F(Loop, MissingKeyOrPriceStopsTheRunBeforeAnythingIsTried) {
   EXPECT_TRUE(server.heard().empty());
 }
 
-TEST_F(Loop, CommandLineSaysWhatTheRequestCarriesAlsoAfterAResume) {
+TEST_F(LoopTest, CommandLineSaysWhatTheRequestCarriesAlsoAfterAResume) {
   const ModelServer server({chat("nothing")});
   space_.environment["DEEPSEEK_BASE_URL"] = server.url();
   space_.environment["DEEPSEEK_API_KEY"] = "a-key-for-the-test";
-  ASSERT_TRUE(exited(space_.hone({"run", "--model", "deepseek/other", "--effort", "max", "--attempts", "1"}), 0));
+  ASSERT_TRUE(exited(
+      space_.hone({"run", "--model", "deepseek/other", "--effort", "max", "--max-tokens", "5000", "--attempts", "1"}),
+      0));
   ASSERT_TRUE(exited(space_.hone({"run", "--resume", "--attempts", "2"}), 0));
   ASSERT_EQ(server.heard().size(), 2);
   for (const Heard& heard : server.heard()) {
     EXPECT_EQ(heard.body()["model"], "other");
     EXPECT_EQ(heard.body()["reasoning_effort"], "max");
+    EXPECT_EQ(heard.body()["max_tokens"], 5000);
   }
 }
 
-TEST_F(Loop, KeyInTheEnvironmentAloneSpendsNothing) {
+TEST_F(LoopTest, KeyInTheEnvironmentAloneSpendsNothing) {
   const ModelServer server({chat("nothing")});
   space_.environment["ANTHROPIC_BASE_URL"] = server.url();
   space_.environment["ANTHROPIC_API_KEY"] = "a-key-for-the-test";
@@ -153,26 +156,26 @@ TEST_F(Loop, KeyInTheEnvironmentAloneSpendsNothing) {
   EXPECT_TRUE(server.heard().empty());
 }
 
-TEST_F(Loop, InterruptDuringABackoffEndsTheRun) {
+TEST_F(LoopTest, InterruptDuringABackoffEndsTheRun) {
   const ModelServer server({Response{"{}", 429, {{"retry-after", "3000"}}}});
   use_model(server);
   interrupt_when([](const Running& run) { return contains(run.err(), "trying again in 3000"); });
 }
 
-TEST_F(Loop, InterruptDuringAnEndlessKernelEndsTheRun) {
+TEST_F(LoopTest, InterruptDuringAnEndlessKernelEndsTheRun) {
   const ModelServer server({chat(whole_file("endless", candidate_source("spins")))});
   use_model(server, "limits: {run_seconds: 3000}\n");
   interrupt_when(
       [&](const Running&) { return !server.heard().empty() && Clock::now() - server.heard()[0].at > Seconds(8); });
 }
 
-TEST_F(Loop, ProgressSaysThatTheModelIsThinking) {
+TEST_F(LoopTest, ProgressSaysThatTheModelIsThinking) {
   const ModelServer server({silence()});
   use_model(server);
   interrupt_when([](const Running& run) { return contains(run.err(), "scripted thinking for "); });
 }
 
-TEST_F(Loop, CallsAreInFlightTogetherAndNoneOverdrawsTheAttempts) {
+TEST_F(LoopTest, CallsAreInFlightTogetherAndNoneOverdrawsTheAttempts) {
   std::atomic<int> open = 0;
   const ModelServer server([&](size_t, const Heard&) {
     ++open;
@@ -184,7 +187,7 @@ TEST_F(Loop, CallsAreInFlightTogetherAndNoneOverdrawsTheAttempts) {
   for (const json& attempt : history()) EXPECT_NE(attempt["idea"], "");
 }
 
-TEST_F(Loop, NoBudgetIsExceededAcrossAKillAndAResume) {
+TEST_F(LoopTest, NoBudgetIsExceededAcrossAKillAndAResume) {
   // It bills as much as a request allows.
   std::atomic<int64_t> billed = 0;
   const ModelServer server([&](size_t index, const Heard& heard) {
@@ -211,12 +214,12 @@ TEST_F(Loop, NoBudgetIsExceededAcrossAKillAndAResume) {
   EXPECT_GT(server.heard().size(), 6);
   EXPECT_LE(second.json()["usd"], 0.6);
   EXPECT_GE(second.json()["usd"], static_cast<double>(billed) * 1e-5 - 1e-9);
-  EXPECT_EQ(second.json()["champions"], champions);
+  EXPECT_EQ(space_.hone({"best", "--json"}).json()["champions"], champions);
   EXPECT_EQ(outcomes().size(), server.heard().size());
   EXPECT_EQ(std::ranges::count(outcomes(), "interrupted"), 2);
 }
 
-TEST_F(Loop, HoursEndACallThatIsStillOpen) {
+TEST_F(LoopTest, HoursEndACallThatIsStillOpen) {
   const ModelServer server({chat("nothing"), silence()});
   use_model(server);
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "1"}), 0));
@@ -224,7 +227,15 @@ TEST_F(Loop, HoursEndACallThatIsStillOpen) {
   EXPECT_THAT(outcomes(), ElementsAre("no_code", "interrupted"));
 }
 
-TEST_F(Loop, PaidReplyIsJudgedAfterAKillAndNotBoughtAgain) {
+TEST_F(LoopTest, HoursEndAStartingKernelThatNeverReturns) {
+  ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "0"}), 0));  // fills the compile cache
+  space_.write("slow.cu", candidate_source("spins"));
+  configure("limits: {run_seconds: 3000}\n");
+  EXPECT_TRUE(exited(space_.hone({"run", "--hours", "0.001"}), 0, "is used"));
+  EXPECT_THAT(outcomes("seed"), ElementsAre("promoted", "interrupted"));
+}
+
+TEST_F(LoopTest, PaidReplyIsJudgedAfterAKillAndNotBoughtAgain) {
   const ModelServer server({chat(whole_file("endless", candidate_source("spins")))});
   use_model(server, "limits: {run_seconds: 3000}\n");
   const auto first = space_.start({"run", "--attempts", "1"});
@@ -237,7 +248,7 @@ TEST_F(Loop, PaidReplyIsJudgedAfterAKillAndNotBoughtAgain) {
   EXPECT_EQ(server.heard().size(), 1);
 }
 
-TEST_F(Loop, SameSeedAndRepliesGiveTheSameRequestsAndTunerOrder) {
+TEST_F(LoopTest, SameSeedAndRepliesGiveTheSameRequestsAndTunerOrder) {
   const std::regex measured(R"([0-9.,]+ µs|allowed: [^\\]*)");  // times, and errors on secret inputs
   const auto ideas_and_requests = [&] {
     fs::remove(space_.path("runs/hone.db"));
@@ -258,7 +269,7 @@ TEST_F(Loop, SameSeedAndRepliesGiveTheSameRequestsAndTunerOrder) {
   EXPECT_EQ(first, ideas_and_requests());
 }
 
-TEST_F(Loop, KeyIsInNoFileOutputWorkerOrCommandLine) {
+TEST_F(LoopTest, KeyIsInNoFileOutputWorkerOrCommandLine) {
   const std::string key = "sk-planted-5f1c9a77";
   space_.environment["MODEL_CREDENTIAL"] = key;
   const ModelServer server({chat(whole_file("quotes " + key, "// " + key + "\n" + repeating(1))),

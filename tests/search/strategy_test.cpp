@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "search/briefing.h"
+#include "search/gather_context.h"
 #include "search/yield.h"
 
 namespace hone::test {
@@ -42,8 +42,8 @@ class Strategy : public testing::Test {
   }
 
   Turn next(const std::optional<Shape>& only) {
-    climb_.refresh();
-    return choose_turn(climb_, settings_, random_, only);
+    state_.refresh();
+    return choose_turn(state_, settings_, random_, {only}).value();
   }
 
   const Shape near_floor_{{1}}, far_{{2}};
@@ -51,7 +51,7 @@ class Strategy : public testing::Test {
   Ledger ledger_{folder_.path(), Ledger::Access::write};
   Bench bench_ = ledger_.add_bench({.problem = "p", .shapes = {{near_floor_, 1, Micros(90)}, {far_, 1, Micros(1)}}});
   hone::Run run_ = ledger_.add_run({.bench = bench_.id, .command = "run"});
-  Climb climb_{ledger_, bench_};
+  SearchState state_{ledger_, bench_};
   SearchSettings settings_{.plateau = 1000};
   Random random_{bench_.shapes.size()};
 };
@@ -86,14 +86,14 @@ TEST_F(Strategy, SlowRewriteGetsItsTurnsAndThenLeavesAFullBeam) {
   for (int i = 0; i < 50; ++i) EXPECT_EQ(next(far_).parent, rewrite.parent);
 }
 
-TEST_F(Strategy, StalledShapeSeesEveryMoveAndEveryFamilyOfTheBeam) {
+TEST_F(Strategy, StalledShapeSeesEveryMoveAndEveryLineageOfTheBeam) {
   settings_.grace = 0;
   Turn turn = next(far_);
   play(turn, 101);
   turn.move = Move::rewrite;
   const AttemptId rival = play(turn, 120);
   std::set<Move> moves;
-  std::set<AttemptId> parents;
+  std::set<std::optional<AttemptId>> parents;
   for (int i = 0; i < 200; ++i) {
     const Turn drawn = next(far_);
     moves.insert(drawn.move);
@@ -115,7 +115,7 @@ TEST_F(Strategy, ControlNeverBuildsOnAReply) {
 TEST_F(Strategy, DeadEndLapsesOnceTheChampionHasMovedOn) {
   const auto dead_ends = [&] {
     const Turn turn = next(far_);
-    return gather(ledger_, {}, climb_, turn, true).dead_ends.size();
+    return gather(ledger_, {}, state_, turn, true).dead_ends.size();
   };
   const Turn turn = next(far_);
   for (int i = 0; i < 9; ++i) play(turn, 200, std::to_string(i));
@@ -141,14 +141,6 @@ TEST(Wilson, MatchesThePublishedInterval) {
   EXPECT_NEAR(wilson(81, 263).low, 0.2553, 1e-4);
   EXPECT_NEAR(wilson(81, 263).high, 0.3662, 1e-4);
   EXPECT_NEAR(wilson(0, 20).high, 0.1611, 1e-4);
-}
-
-TEST(SelfContained, WritesOutTheProblemsHeadersOnceAndLeavesTheLibrarys) {
-  const Problem problem{.headers = {{"a.cuh", "#pragma once\n#include \"b.cuh\"\nint a;\n"},
-                                    {"b.cuh", "int b;\n"},
-                                    {"hone/plan.cuh", "x"}}};
-  EXPECT_EQ(self_contained("#include <hone/plan.cuh>\n#include \"a.cuh\"\n#include \"b.cuh\"\nint c;\n", problem),
-            "#include <hone/plan.cuh>\nint b;\nint a;\nint c;\n");
 }
 
 }  // namespace
