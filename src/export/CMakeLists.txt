@@ -1,0 +1,8 @@
+hone_component(export PUBLIC hone_core PRIVATE hone_compile hone_device hone_pool nlohmann_json::nlohmann_json spdlog::spdlog)
+hone_embed(export/compare.py)
+hone_embed(export/launcher/launcher.cpp)
+hone_embed(export/plan_format.cuh ${PROJECT_SOURCE_DIR}/kernels/include/hone/plan_format.cuh)
+foreach(part __init__ cuda cache plan checks contract schedule compiler router solver function extension board)
+  hone_embed(export/runtime/${part}.py)
+endforeach()
+add_subdirectory(launcher)

@@ -1,0 +1,212 @@
+#include "export/export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compile/compiler.h"
+#include "core/banned_word.h"
+#include "export/python_text.h"
+#include "export/routes_text.h"
+#include "export/runtime_text.h"
+#include "export/stamp.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+// Python's keywords, and the names that an entry point's body uses.
+constexpr std::string_view kReserved =
+    " and as assert async await break class continue def del elif else except finally for from global if import in is "
+    "lambda nonlocal not or pass raise return try while with yield None True False outputs SOLVER ";
+
+// The lower-case built-ins that the runtime uses.
+constexpr std::string_view kBuiltIns =
+    " abs all any bool bytes dict divmod enumerate filter float getattr int isinstance iter len list map max min next "
+    "object range repr round set sorted str sum super tuple type zip ";
+
+// A name of the problem's as a Python name.
+std::string python_name(const std::string& name) { return contains(kReserved, " " + name + " ") ? name + "_" : name; }
+
+std::string number_list(const std::vector<int64_t>& numbers) { return fmt::format("[{}]", fmt::join(numbers, ", ")); }
+
+class Writer {
+ public:
+  Writer(const Problem& problem, bool for_board) : problem_(problem), for_board_(for_board) {}
+
+  [[nodiscard]] std::string contract() const {
+    const Contract& contract = problem_.contract;
+    std::string tensors;
+    for (const Tensor& tensor : contract.inputs) tensors += tensor_text(tensor, "input");
+    for (const Tensor& tensor : contract.outputs) {
+      tensors += tensor_text(tensor, is_given(tensor) ? "given output" : "new output");
+    }
+    std::vector<std::string> choices, inferences;
+    for (const auto& [dim, values] : contract.choices)
+      choices.push_back(python_string(dim) + ": " + number_list(values));
+    for (const Inference& step : contract.inferences()) {
+      inferences.push_back(fmt::format("({}, {}, {})", python_string(contract.dims[step.dim]), step.input, step.axis));
+    }
+    return fmt::format(R"(CONTRACT = Contract(
+    dims={},
+    batch_dim={},
+    choices={{{}}},
+    tensors=[
+{}    ],
+    inferences=[{}],
+)
+)",
+                       python_list(contract.dims), python_string(problem_.batch_dim), join(choices, ", "), tensors,
+                       join(inferences, ", "));
+  }
+
+  [[nodiscard]] std::string solver(const std::vector<Shape>& pinned) const {
+    std::vector<std::string> shapes;
+    for (const Shape& shape : pinned) shapes.push_back(number_list(shape.dims));
+    const std::string router = fmt::format(R"(ROUTER = Router(
+    CONTRACT,
+    ROUTES,
+    pinned=[{}],
+    compiler=Compiler(INTERFACE, {}),
+)
+)",
+                                           join(shapes, ", "), python_list(nvrtc_options()));
+    if (!for_board_) return router + "\nSOLVER = StreamSolver(ROUTER)\n";
+    return fmt::format("{}\nLAUNCHER = {}\n\nSOLVER = BoardSolver(LAUNCHER, ROUTER)\n", router,
+                       python_long_string(launcher_source()));
+  }
+
+  // A board calls only custom_kernel, and a small kernel would feel a second call. So that reaches tensors by position.
+  [[nodiscard]] std::string entry_points() const {
+    const Convention& call = problem_.call;
+    std::map<std::string, std::string> by_position, by_name;
+    std::vector<std::string> parameters;
+    for (size_t i = 0; i < call.takes.size(); ++i) {
+      const std::string& name = call.takes[i];
+      by_position[name] = call.takes.size() == 1 ? "data" : fmt::format("data[{}]", i);
+      by_name[name] = python_name(name);
+      parameters.push_back(python_name(name) + (is_argument(name) ? ": int" : ": torch.Tensor"));
+    }
+    std::string text =
+        fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
+                    as_tuple(call.takes), as_tuple(call.returns), body(by_position));
+    if (for_board_) return text;
+    return text + fmt::format("\n\ndef {}({}) -> Any:\n    \"\"\"Returns {}, computed on the current stream.\"\"\"\n{}",
+                              function_name(problem_), join(parameters, ", "), as_tuple(call.returns), body(by_name));
+  }
+
+ private:
+  // `places` says where the function finds each thing that it takes.
+  [[nodiscard]] std::string body(std::map<std::string, std::string> places) const {
+    std::vector<std::string> arguments;
+    size_t fresh = 0;
+    for (const auto* tensors : {&problem_.contract.inputs, &problem_.contract.outputs}) {
+      for (const Tensor& tensor : *tensors) {
+        if (is_given(tensor)) {
+          arguments.push_back(places.at(tensor.name));
+        } else {
+          places[tensor.name] = fmt::format("outputs[{}]", fresh++);
+        }
+      }
+    }
+    for (const std::string& name : problem_.contract.arguments()) {
+      arguments.push_back(fmt::format("**{{\"{}\": {}}}", name, places.at(name)));
+    }
+    std::vector<std::string> results;
+    for (const std::string& name : problem_.call.returns) results.push_back(places.at(name));
+    const std::string given = join(arguments, ", ");
+    const std::string keep = fresh > 0 ? "outputs = " : "";
+    const std::string first =
+        for_board_ ? fmt::format("    outputs = SOLVER.launch({})\n    if outputs is None:\n    ", given) : "";
+    return fmt::format("{}    {}SOLVER.solve({})\n    return {}\n", first, keep, given, join(results, ", "));
+  }
+
+  [[nodiscard]] bool is_argument(const std::string& name) const {
+    return std::ranges::count(problem_.contract.dims, name) > 0;
+  }
+
+  [[nodiscard]] bool is_given(const Tensor& tensor) const {
+    return std::ranges::count(problem_.call.takes, tensor.name) > 0;
+  }
+
+  static std::string as_tuple(const std::vector<std::string>& names) {
+    return names.size() == 1 ? names.front() : "(" + join(names, ", ") + ")";
+  }
+
+  [[nodiscard]] std::string tensor_text(const Tensor& tensor, std::string_view kind) const {
+    std::string sizes;
+    for (const Formula& dim : tensor.dims) {
+      sizes += fmt::format("            Size({}, lambda d: {}),\n", python_string(dim),
+                           python_expression(parse_formula(dim, problem_.contract.dims)));
+    }
+    const ElementTraits& element = traits(tensor.element);
+    return fmt::format("        Tensor({}, torch.{}, {}, kind={}, dims=[\n{}        ]),\n", python_string(tensor.name),
+                       element.torch, element.bytes, python_string(kind), sizes);
+  }
+
+  const Problem& problem_;
+  bool for_board_;
+};
+
+// What is left to find are the names in problem.yaml.
+void refuse_banned_lines(const std::string& text, const Problem& problem) {
+  for (const std::string& line : split_lines(text)) {
+    if (!has_banned_word(line)) continue;
+    throw UsageError(R"(the leaderboard refuses any file with the word "stream", and the export would hold `{}`; )"
+                     "rename that in {}, or export with --no-board",
+                     clip(trim(line), 100), problem.name);
+  }
+}
+
+}  // namespace
+
+std::string function_name(const Problem& problem) {
+  const std::string name = replace_all(problem.name, "-", "_");
+  if (!is_identifier(name)) return "run";
+  // It must hide nothing that the file uses.
+  const std::string runtime = runtime_text(false);
+  const bool in_runtime = std::ranges::any_of(split_lines(runtime), [&](const std::string& line) {
+    const std::string words = replace_all(line, ",", "") + " ";
+    const bool imports = line.starts_with("import ") || line.starts_with("from ");
+    return (imports && contains(words.substr(words.find("import ")), " " + name + " ")) ||
+           line.starts_with("def " + name + "(") || line.starts_with("class " + name + "(") ||
+           line.starts_with("class " + name + ":") || (contains(line, " = ") && words.starts_with(name + " "));
+  });
+  const bool taken = in_runtime || contains(kBuiltIns, " " + name + " ") ||
+                     contains(" allocate current_device custom_kernel ", " " + name + " ");
+  return taken ? name + "_" : python_name(name);
+}
+
+Destination destination_of(const Problem& problem, const LeaderboardSettings& settings) {
+  const Board own = problem.board.value_or(Board{"", {"H100"}});
+  Destination destination{lowercase(settings.board.empty() ? own.name : settings.board),
+                          settings.gpu.empty() ? own.gpus.front() : settings.gpu};
+  if (destination.board.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") != std::string::npos) {
+    throw UsageError(R"("{}" is not the name of a board; one looks like prefixsum_v2)", destination.board);
+  }
+  return destination;
+}
+
+std::string make_export(const Problem& problem, const std::string& accuracy, const std::vector<Route>& routes,
+                        const Destination& destination, const std::vector<Shape>& pinned) {
+  const auto& [board, gpu] = destination;
+  const std::string directives =
+      board.empty() ? "" : fmt::format("#!POPCORN leaderboard {}\n#!POPCORN gpu {}\n", board, gpu);
+  if (const std::vector<std::string> arguments = problem.contract.arguments(); !board.empty() && !arguments.empty()) {
+    throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name,
+                     join(arguments, ", "));
+  }
+  const bool for_board = !board.empty();
+  const Writer writer(problem, for_board);
+  // The stamp keeps the title off the first two lines, where Python would read "encoding: x" as the file's.
+  const std::string title = fmt::format("{}, at the {} accuracy tier.", problem.title, accuracy);
+  const std::string heading = for_board && has_banned_word(title) ? "" : python_comment(title) + "\n";
+  std::string text = with_stamp(directives, fmt::format("{}{}\n\n{}\n{}\n{}\n\n{}", heading, runtime_text(for_board),
+                                                        routes_text(problem, routes, for_board), writer.contract(),
+                                                        writer.solver(pinned), writer.entry_points()));
+  if (for_board) refuse_banned_lines(text, problem);
+  return text;
+}
+
+}  // namespace hone

@@ -1,0 +1,89 @@
+#include "export/runtime_text.h"
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "export/python_text.h"
+#include "support/text.h"
+
+namespace hone {
+namespace {
+
+constexpr const char* kDocstring =
+#include "export/runtime/__init__.py.inc"
+    ;
+
+constexpr const char* kLauncher =
+#include "export/launcher/launcher.cpp.inc"
+    ;
+
+// Each uses only those before it.
+std::vector<std::string> modules(bool for_board) {
+  std::vector<std::string> texts{
+      python_plan_format(),
+#include "export/runtime/cuda.py.inc"
+      ,
+#include "export/runtime/cache.py.inc"
+      ,
+#include "export/runtime/plan.py.inc"
+      ,
+#include "export/runtime/checks.py.inc"
+      ,
+#include "export/runtime/contract.py.inc"
+      ,
+#include "export/runtime/schedule.py.inc"
+      ,
+#include "export/runtime/compiler.py.inc"
+      ,
+#include "export/runtime/router.py.inc"
+      ,
+#include "export/runtime/solver.py.inc"
+  };
+  if (for_board) {
+    texts.emplace_back(
+#include "export/runtime/extension.py.inc"
+    );
+    texts.emplace_back(
+#include "export/runtime/board.py.inc"
+    );
+  } else {
+    texts.emplace_back(
+#include "export/runtime/function.py.inc"
+    );
+  }
+  return texts;
+}
+
+}  // namespace
+
+std::string launcher_source() { return kLauncher; }
+
+std::string runtime_text(bool for_board) {
+  std::set<std::string> imports;
+  std::map<std::string, std::set<std::string>> names;  // for each "from MODULE"
+  std::string bodies;
+  for (const std::string& module : modules(for_board)) {
+    std::string body;
+    bool in_import = false;  // within the parentheses of an import from another of the modules
+    for (const std::string& line : split_lines(module)) {
+      if (in_import || (line.starts_with("from .") && line.ends_with('('))) {
+        in_import = line != ")";
+      } else if (line.starts_with("import ")) {
+        imports.insert(line);
+      } else if (line.starts_with("from ") && !line.starts_with("from .")) {
+        const size_t word = line.find(" import ");
+        for (const std::string& name : split(line.substr(word + 8), ','))
+          names[line.substr(0, word)].emplace(trim(name));
+      } else if (!line.starts_with("from .") && !line.starts_with(R"(""")")) {
+        body += line + "\n";
+      }
+    }
+    bodies += "\n\n" + std::string(trim(body)) + "\n";
+  }
+  std::string text = std::string(kDocstring) + "\n" + join({imports.begin(), imports.end()}, "\n") + "\n";
+  for (const auto& [module, list] : names) text += module + " import " + join({list.begin(), list.end()}, ", ") + "\n";
+  return text + bodies;
+}
+
+}  // namespace hone
