@@ -2,17 +2,25 @@ find_package(GTest REQUIRED)
 pkg_check_modules(lapacke REQUIRED IMPORTED_TARGET lapacke)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp fixture/*.cpp)
+set(HONE_TEST_FILES *_test.cpp CACHE STRING "The C++ tests to build, as paths or patterns under tests/")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${HONE_TEST_FILES} fixture/*.cpp)
 add_executable(hone_tests main.cpp ${sources})
 target_include_directories(hone_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(hone_tests PRIVATE -O0)  # the tests' time goes to their children
-target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_judge GTest::gmock PkgConfig::httplib
+set_target_properties(hone_tests PROPERTIES UNITY_BUILD ${HONE_UNITY} UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+target_precompile_headers(hone_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h> <filesystem> <random> <thread>)
+target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_measure GTest::gmock PkgConfig::httplib
                       PkgConfig::lapacke SQLiteCpp)
 add_dependencies(hone_tests hone)
 gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900 LABELS cpp)
 
 add_executable(workers_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/workers.cpp)
-target_link_libraries(workers_benchmark PRIVATE hone_evaluate hone_search)
+target_link_libraries(workers_benchmark PRIVATE hone_pool hone_search)
 
 # A unittest module in tests/FOLDER. The system's Python is the one that has the system's Selenium.
 function(hone_python_test folder module)

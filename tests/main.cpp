@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "evaluate/internal.h"
+#include "cli/roles.h"
 
 int main(int argc, char** argv) {
   if (const std::optional<int> status = hone::serve_internal_role(argc, argv)) return *status;

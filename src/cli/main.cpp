@@ -6,9 +6,11 @@
 #include <algorithm>
 
 #include "cli/command.h"
+#include "cli/json_view.h"
 #include "cli/terminal.h"
 #include "support/error.h"
 #include "support/paths.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace hone::cli {
@@ -61,10 +63,11 @@ class ParserFlags : public Flags {
   std::vector<std::string>& settings_;
 };
 
-void declare_common(Flags& flags, Options& options) {
+void declare_common(Flags& flags, Options& options, std::vector<std::string>& workers) {
   flags.setting("--problem", "problem", "A problem's name or folder");
   flags.setting("--accuracy", "accuracy", "The accuracy tier, such as board or strict");
   flags.setting("--evaluator", "evaluator", "Where candidates run, such as gpu or emulator");
+  flags.repeated("--worker", workers, "Judge on another machine, as in ssh://HOST; repeat it for several");
   flags.option("--config", options.config, "The settings file (default: ./config.yaml, if it exists)");
   flags.option("--runs", options.runs, "The folder of the ledger and the cache (default: ./runs)");
   flags.repeated("--set", options.overrides, "Override a setting, as in budget.usd=5");
@@ -75,7 +78,7 @@ void declare_common(Flags& flags, Options& options) {
 void refuse_extras(const CLI::App& app) {
   const std::vector<std::string> extras = app.remaining();
   if (extras.empty()) return;
-  const std::string word = extras.front().substr(0, extras.front().find('='));
+  const std::string word = quotable(extras.front().substr(0, extras.front().find('=')));
   std::vector<std::string> known;
   if (app.get_parent() == nullptr) {
     if (word.starts_with('-')) throw UsageError("{} goes after the command, as in `hone run {} ...`", word, word);
@@ -94,17 +97,18 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", std::string("hone ") + version());
   app.allow_extras()->require_subcommand(0, 1);
   Options options;
-  std::vector<std::string> settings;
+  std::vector<std::string> settings, workers;
   std::map<std::string, std::unique_ptr<Command>> commands;
   for (const auto& [name, factory] : kCommands) {
     ParserFlags flags(*app.add_subcommand(name), settings);
     (commands[name] = factory())->declare(flags);
-    declare_common(flags, options);
+    declare_common(flags, options, workers);
   }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw UsageError("{}; see --help", quotable(error.what()));
   }
   refuse_extras(app);
   if (app.get_subcommands().empty()) {
@@ -113,6 +117,8 @@ int dispatch(int argc, char** argv) {
   }
   const CLI::App& chosen = *app.get_subcommands().front();
   refuse_extras(chosen);
+  if (!workers.empty())
+    settings.push_back("workers=" + Json(workers).dump(-1, ' ', false, Json::error_handler_t::replace));
   std::ranges::copy(settings, std::back_inserter(options.overrides));
   Context context(options);
   return commands.at(chosen.get_name())->run(context);
@@ -129,10 +135,10 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0) throw Error("cannot write the output");
     return status;
   } catch (const UsageError& error) {
-    say(std::string("hone: ") + error.what());
+    say("hone: " + without_secrets(error.what()));
     return 2;
   } catch (const std::exception& error) {
-    say(std::string("hone: ") + error.what());
+    say("hone: " + without_secrets(error.what()));
     return 1;
   }
 }

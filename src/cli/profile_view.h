@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/verdict.h"
+#include "core/verdict.h"
 
 namespace hone::cli {
 

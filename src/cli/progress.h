@@ -1,29 +1,32 @@
 #pragma once
 
-#include <thread>
+#include <optional>
+#include <string>
 
-#include "search/loop.h"
+#include "commands/run.h"
 
 namespace hone::cli {
 
-// The line of attempts, score, gain, spend and time left. On a terminal it is live; elsewhere it is printed whenever
-// the score changes, every half minute, and more often while a model has the word.
+// Attempts, score, gain, spend and time left.
+std::string status_line(const RunStatus& status);
+
+// On a terminal the line is live; elsewhere it is printed whenever the score changes, every half minute, and more often
+// while a model is answering.
 class Progress {
  public:
-  Progress(const Referee& referee, const Loop& loop, Budget budget, std::optional<Micros> first_score);
+  Progress() = default;
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
- private:
-  void tick(const std::stop_token& stop);
-  [[nodiscard]] std::string line(std::optional<Micros> current) const;
+  void show(const RunStatus& status);
 
-  const Referee& referee_;
-  const Loop& loop_;
-  Budget budget_;
-  std::optional<Micros> first_score_;
-  std::jthread thread_;
+ private:
+  Clock::time_point printed_at_;
+  std::optional<Micros> shown_score_;
 };
+
+// A line for an attempt that has just been judged, and one for the compiler's first warning.
+void report_attempt(const Attempt& attempt);
 
 }  // namespace hone::cli

@@ -1,18 +1,11 @@
 #pragma once
 
 #include "cli/context.h"
-#include "search/loop.h"
+#include "commands/run.h"
 
 namespace hone::cli {
 
-struct RunSummary {
-  Ending ending;
-  Spend spend;
-  std::optional<Micros> first_score;
-  std::string missing_gpu;
-};
-
-// What a run says last: why it ended, what it used and found, and what to type next.
-void print_summary(const Context& context, const Referee& referee, const RunSummary& summary);
+// What a run says last: why it ended, what it used and found, and what to try next.
+void print_summary(const Context& context, const RunResult& result);
 
 }  // namespace hone::cli

@@ -66,11 +66,6 @@ std::string attempt_line(const Attempt& attempt) {
   return replace_all(line, "\n", " ");
 }
 
-std::string bench_line(const Bench& bench) {
-  return fmt::format("{} at {} accuracy on {}{} ({})", bench.problem, bench.accuracy, bench.emulated ? "the " : "",
-                     bench.device, bench.compiler);
-}
-
 std::string champions_text(const Bench& bench, const std::vector<Champion>& champions) {
   Table table({"shape", ">cases", ">time", ">floor", ">attempt", "knobs"});
   for (const BenchShape& entry : bench.shapes) {

@@ -8,7 +8,6 @@
 namespace hone::cli {
 
 std::string attempt_line(const Attempt& attempt);
-std::string bench_line(const Bench& bench);
 std::string champions_text(const Bench& bench, const std::vector<Champion>& champions);
 
 // Times, gate use and kernels, and each step's time if `with_steps`.

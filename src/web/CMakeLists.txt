@@ -1,4 +1,4 @@
-hone_component(web PUBLIC hone_ledger PRIVATE hone_config PkgConfig::httplib)
+hone_component(web PUBLIC hone_ledger PRIVATE hone_problem PkgConfig::httplib)
 target_compile_options(hone_web PRIVATE -Wno-overlength-strings)
 foreach(file page.html style.css elements.js source.js overview.js attempts.js attempt.js main.js)
   hone_embed(web/${file})

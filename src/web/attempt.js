@@ -1,9 +1,10 @@
 // One attempt, and two side by side.
-/* global hljs, Diff, ask, el, card, table, link, attemptLink, outcome, count, time, dollars, factor, command */
+/* global hljs, Diff, ask, el, card, table, link, attemptLink, outcome, count, time, cost, factor, command */
 /* exported attemptView, compareView */
 "use strict";
 
 const fold = (title, content, open = false) => el("details", { open }, el("summary", title), content);
+const filesOf = (attempt) => ({ "candidate.cu": attempt.source, ...attempt.headers });
 const knobText = (knobs) => Object.entries(knobs).map(([name, value]) => `${name}=${value}`).join(" ");
 
 function highlighted(source) {
@@ -16,8 +17,10 @@ function difference(before, after) {
     .filter((name) => before.knobs[name] !== after.knobs[name])
     .map((name) => [name, before.knobs[name], "→", after.knobs[name]].map((x) => (x === undefined ? "none" : x)).join(" "));
   const kinds = { "+": "div.added", "-": "div.removed" };
-  const lines = Diff.structuredPatch("", "", before.source, after.source, "", "", { context: 3 }).hunks.flatMap((hunk) =>
-    [el("div.hunk", `@@ line ${hunk.newStart} @@`), ...hunk.lines.map((line) => el(kinds[line[0]] || "div", line))]);
+  const [old, now] = [before, after].map(filesOf);
+  const lines = Object.keys({ ...old, ...now }).filter((name) => old[name] !== now[name]).flatMap((name) =>
+    Diff.structuredPatch("", "", old[name] || "", now[name] || "", "", "", { context: 3 }).hunks.flatMap((hunk) =>
+      [el("div.hunk", `@@ ${name}, line ${hunk.newStart} @@`), ...hunk.lines.map((line) => el(kinds[line[0]] || "div", line))]));
   return [knobs.length > 0 && el("p", el("code", knobs.join(", "))),
     lines.length > 0 ? el("pre", lines) : el("p.dim", "The source is the same.")];
 }
@@ -75,8 +78,9 @@ async function attemptView(attempt) {
   const prose = (title, key, open) => attempt[key] && fold(title, el("pre.prose", attempt[key]), open);
   return [
     card("", el("h1", `#${id} `, outcome(attempt.outcome)), el("p", el("b", attempt.idea)), el("p", attempt.detail),
+      attempt.dethroned && el("p.notice", "It has lost its shapes: " + attempt.dethroned),
       el("p.dim", [attempt.model || attempt.proposer, "run " + attempt.run, attempt.created_at, attempt.device,
-        tokens.input > 0 && `${count(tokens.input)} tokens in, ${count(tokens.output)} out, ${dollars(attempt.usd)}`,
+        tokens.input > 0 && `${count(tokens.input)} tokens in, ${count(tokens.output)} out, ${cost(attempt)}`,
         knobText(attempt.knobs)].filter(Boolean).join(" · ")),
       attempt.source && el("p", command("replay " + id)),
       el("div.row", compareForm(id), parent && [el("span", "parent ", attemptLink(parent.id)),
@@ -86,6 +90,7 @@ async function attemptView(attempt) {
     resultCards(attempt),
     parent && attempt.source && fold(`Changes from #${parent.id}`, difference(parent, attempt), true),
     attempt.source && fold("Source", highlighted(attempt.source), !parent),
+    Object.entries(attempt.headers).map(([name, text]) => fold(name, highlighted(text))),
     prose("Prompt", "prompt"),
     prose("Reply", "reply", !attempt.source),
   ];

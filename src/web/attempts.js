@@ -1,5 +1,5 @@
 // Many attempts at once: the table and the family tree.
-/* global given, ask, pageSize, el, card, table, link, attemptLink, outcome, count, time, dollars, factor */
+/* global given, ask, pageSize, el, card, table, link, attemptLink, outcome, count, time, cost, factor */
 /* exported tableView, treeView */
 "use strict";
 
@@ -38,7 +38,7 @@ async function tableView(view, query) {
     [sorter("outcome", "outcome"), (row) => outcome(row.outcome)],
     [sorter("time", "us"), (row) => time(row.us, row.emulated, row.error), "number"],
     [sorter("speed-up", "speedup"), (row) => factor(row.speedup), "number"],
-    [sorter("cost", "usd"), (row) => (row.usd ? dollars(row.usd) : ""), "number"],
+    [sorter("cost", "usd"), (row) => (row.usd || row.unpriced_calls ? cost(row) : ""), "number"],
     ["idea", (row) => [row.idea, !row.us && el("span.dim", " ", row.detail)], "wide"],
   ], rows), el("div.row",
     el("span.dim", rows.length > 0 ? `${count(first + 1)} to ${count(first + rows.length)} of ${count(total)}` : "No attempt matches."),

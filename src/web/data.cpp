@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/problem_folder.h"
+#include "problem/folder.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -11,13 +11,14 @@ namespace hone::web {
 namespace {
 
 constexpr size_t kMostPoints = 1500, kMostSubmissions = 20;
+constexpr int64_t kMostNearMisses = 5;
 
 Json milestone_json(const Milestone& at) {
   return {{"id", number(at.attempt)}, {"attempts", at.attempts}, {"seconds", at.time.count()}, {"usd", at.usd}};
 }
 
 // The score after each promoted attempt, over the shapes that have a champion by now. A long climb keeps its largest
-// steps.
+// steps. A gain is that of the paired race, since two recorded times may come from different hours.
 Json climb_json(Bench bench, const Tally& tally) {
   std::erase_if(bench.shapes, [&](const BenchShape& entry) {
     return std::ranges::count(tally.promotions, entry.shape, &Promotion::shape) == 0;
@@ -28,13 +29,20 @@ Json climb_json(Bench bench, const Tally& tally) {
   };
   std::vector<Point> points;
   std::vector<Champion> champions;
+  double cases = 0;
+  for (const BenchShape& entry : bench.shapes) cases += entry.weight;
   for (const Promotion& step : tally.promotions) {
+    const auto scored = std::ranges::find(bench.shapes, step.shape, &BenchShape::shape);
+    double gain = scored == bench.shapes.end() ? 1 : std::pow(step.speedup.value_or(1), scored->weight / cases);
     std::erase_if(champions, [&](const Champion& champion) { return champion.shape == step.shape; });
     champions.push_back({.shape = step.shape, .time = step.time});
     const std::optional<Micros> now = score(bench, champions);
     if (!now) continue;
-    if (!points.empty() && points.back().step->at.attempt == step.at.attempt) points.pop_back();
-    points.push_back({&step, now->count(), points.empty() ? 1 : points.back().score / now->count()});
+    if (!points.empty() && points.back().step->at.attempt == step.at.attempt) {
+      gain *= points.back().gain;
+      points.pop_back();
+    }
+    points.push_back({&step, now->count(), points.empty() ? 1 : gain});
   }
   std::vector<double> gains;
   std::ranges::transform(points, std::back_inserter(gains), &Point::gain);
@@ -64,7 +72,7 @@ std::vector<Reference> references_for(const Bench& bench) {
   }
 }
 
-Json shapes_json(const Bench& bench, const Tally& tally) {
+Json shapes_json(const Ledger& ledger, const Bench& bench, const Tally& tally) {
   const std::vector<Reference> references = references_for(bench);
   Json list = Json::array();
   for (const BenchShape& entry : bench.shapes) {
@@ -73,14 +81,22 @@ Json shapes_json(const Bench& bench, const Tally& tally) {
              {"floor_us", entry.floor.count()},
              {"references", Json::object()}};
     bool climbing = false;
+    double gain = 1;
     for (const Promotion& step : tally.promotions) {
       if (step.shape != entry.shape) continue;
       climbing = climbing || step.proposer != "seed";
       if (!climbing || !row.contains("start_us")) row["start_us"] = step.time.count();
-      row.update({{"id", number(step.at.attempt)},
+      if (climbing) gain *= step.speedup.value_or(1);
+      row.update({{"gain", gain},
+                  {"id", number(step.at.attempt)},
                   {"us", step.time.count()},
                   {"error", json_or_null(step.error, std::identity())},
                   {"idea", clip(step.idea, 300)}});
+    }
+    if (row.contains("id")) {
+      const AttemptId design = ledger.design_of(row["id"].get<AttemptId>());
+      row.update(
+          {{"design", number(design)}, {"design_idea", clip(ledger.summaries({design}).at(0).proposal.idea, 300)}});
     }
     for (const Reference& other : references) {
       if (other.times.contains(entry.shape)) row["references"][other.name] = other.times.at(entry.shape).count();
@@ -88,6 +104,28 @@ Json shapes_json(const Bench& bench, const Tally& tally) {
     list.push_back(row);
   }
   return list;
+}
+
+// Correct attempts that came closest to a champion, the closest first.
+Json near_misses_json(const Ledger& ledger, BenchId bench) {
+  Json rows = rows_json(ledger, ledger
+                                    .search({.bench = bench,
+                                             .outcome = Outcome::not_faster,
+                                             .order = Search::Order::speedup,
+                                             .limit = kMostNearMisses})
+                                    .ids);
+  std::erase_if(rows.get_ref<Json::array_t&>(),
+                [](const Json& row) { return !row["speedup"].is_number() || row["speedup"] < kNearMiss; });
+  return rows;
+}
+
+// The bench before this one at the same problem and tier, whose champions and ideas it started from.
+Json predecessor_json(const Ledger& ledger, const Bench& bench) {
+  for (const Bench& other : ledger.benches(bench.problem)) {
+    if (other.id >= bench.id || other.accuracy != bench.accuracy || other.emulated != bench.emulated) continue;
+    return {{"id", number(other.id)}, {"change", describe_change(other, bench)}};
+  }
+  return nullptr;
 }
 
 Json run_json(const Ledger& ledger, RunId id) {
@@ -123,7 +161,9 @@ Json overview_json(const Ledger& ledger, std::optional<BenchId> bench_id) {
   out.update({{"id", number(bench.id)},
               {"end", milestone_json(tally.end)},
               {"climb", climb_json(bench, tally)},
-              {"shapes", shapes_json(bench, tally)},
+              {"shapes", shapes_json(ledger, bench, tally)},
+              {"near_misses", near_misses_json(ledger, bench.id)},
+              {"predecessor", predecessor_json(ledger, bench)},
               {"outcomes", tally.outcomes},
               {"models", Json::array()},
               {"submissions", Json::array()}});
@@ -131,7 +171,8 @@ Json overview_json(const Ledger& ledger, std::optional<BenchId> bench_id) {
     out["models"].push_back({{"model", spend.model},
                              {"calls", spend.calls},
                              {"tokens", usage_json(spend.usage)},
-                             {"usd", spend.usage.usd}});
+                             {"usd", spend.usage.usd},
+                             {"unpriced_calls", spend.usage.unpriced_calls}});
   }
   const std::vector<Submission> sent = ledger.submissions(bench.problem);
   for (auto each = sent.rbegin(); each != sent.rend() && out["submissions"].size() < kMostSubmissions; ++each) {

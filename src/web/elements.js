@@ -1,5 +1,5 @@
 // The pieces that views are made of. Strings only ever become text nodes, so nothing in the ledger can be markup.
-/* exported given, el, card, table, link, attemptLink, outcome, count, time, duration, dollars, factor, command */
+/* exported given, el, card, table, link, attemptLink, outcome, count, time, duration, dollars, cost, factor, command */
 "use strict";
 
 const given = JSON.parse(document.getElementById("given").textContent);
@@ -37,6 +37,7 @@ const attemptLink = (id) => id && link("attempt/" + id, {}, "#" + id);
 const outcome = (name) => el("span.outcome." + name, name);
 const count = (n) => Math.round(n).toLocaleString("en-US");
 const dollars = (usd) => "$" + usd.toFixed(2);
+const cost = ({ usd, unpriced_calls }) => (!unpriced_calls ? dollars(usd) : usd ? dollars(usd) + " + unknown" : "unknown");
 const factor = (x) => (x ? (x < 2 ? x.toFixed(3) : x < 100 ? x.toFixed(1) : count(x)) + "×" : "");
 const command = (words) => el("code", given.command.replace("{}", words));
 

@@ -1,5 +1,5 @@
 // What got faster, why, what it cost, and what to do next.
-/* global Chart, el, card, table, link, attemptLink, outcome, count, time, duration, dollars, factor, command */
+/* global Chart, el, card, table, link, attemptLink, outcome, count, time, duration, dollars, cost, factor, command */
 /* exported overviewView, runStatus */
 "use strict";
 
@@ -96,11 +96,23 @@ function shapesCard(view) {
     ["champion", (row) => attemptLink(row.id) || "none"],
     ["time", (row) => el("b", time(row.us, view.emulated, row.error)), "number"],
     ["start", (row) => time(row.start_us, view.emulated), "number"],
-    ["gain", (row) => factor(row.start_us / row.us), "number"],
+    ["gain", (row) => factor(row.gain), "number"],
     ...references.map((name) => [name, (row) => time(row.references[name]), "number"]),
     ["floor", (row) => time(row.floor_us), "number"],
-    ["idea", (row) => row.idea, "wide"],
+    ["idea", (row) => (row.design === row.id ? row.idea
+      : [attemptLink(row.design), " ", row.design_idea, el("span.dim", "; then " + row.idea)]),
+      "wide"],
   ], view.shapes));
+}
+
+function nearMissesCard(view) {
+  return view.near_misses.length > 0 && card("Near misses", table([
+    ["attempt", (row) => attemptLink(row.id)],
+    ["shape", (row) => row.shape],
+    ["speed-up", (row) => factor(row.speedup), "number"],
+    ["idea", (row) => row.idea, "wide"],
+  ], view.near_misses), el("p.dim", "Ideas that gain nothing alone may gain together. Ask for that with ",
+    command(`note "TEXT" --problem ${view.problem}`)));
 }
 
 function outcomesCard(view) {
@@ -113,11 +125,14 @@ function outcomesCard(view) {
 }
 
 function spendCard(view) {
-  return card("Spend", view.models.length === 0 ? el("p.dim", "No model has been called.") : table([
+  const none = view.predecessor
+    ? ["No model has been called since the conditions changed. ", link("", { bench: view.predecessor.id }, "See the calls before.")]
+    : "No model has been called.";
+  return card("Spend", view.models.length === 0 ? el("p.dim", none) : table([
     ["model", (row) => link("attempts", { bench: view.id, proposer: row.model }, row.model)],
     ["calls", (row) => count(row.calls), "number"],
     ...["input", "cached", "output"].map((key) => [key, (row) => count(row.tokens[key]), "number"]),
-    ["cost", (row) => dollars(row.usd), "number"],
+    ["cost", (row) => cost(row), "number"],
   ], view.models));
 }
 
@@ -137,22 +152,25 @@ function overviewView(view, query) {
   const timed = view.shapes.filter((row) => row.us);
   const part = timed.length < view.shapes.length ? ` of ${timed.length} in ${view.shapes.length} shapes` : "";
   const now = geometricMean(timed, (row) => row.us);
-  const start = geometricMean(timed, (row) => row.start_us);
+  const total = (key) => view.models.reduce((sum, row) => sum + row[key], 0);
   const figure = (name, value) => card("", el("span.dim", name), el("b", value || "-"));
   const scope = ` --problem ${view.problem} --accuracy ${view.accuracy}`;
   return [
     card("", el("h1", `${view.problem} on ${view.device}`), el("div", { id: "status" }),
+      view.predecessor && el("p.dim", "These times do not compare with ", link("", { bench: view.predecessor.id }, "earlier ones"),
+        `: ${view.predecessor.change}.`),
       view.emulated
         ? el("p.notice", "These times are emulated, and say nothing of a GPU's. See ", command("doctor"))
         : el("p.dim", "Next: ", command("replay" + scope), " confirms the champions, and ", command("export" + scope),
           " writes them.")),
     el("div.figures",
       figure("score" + part, time(now, view.emulated, worstError(view.shapes))),
-      figure("over the start", factor(start / now)),
+      figure("over the start", factor(geometricMean(timed, (row) => row.gain))),
       figure("attempts", count(view.end.attempts)), figure("time", duration(view.end.seconds)),
-      figure("spent", dollars(view.models.reduce((sum, row) => sum + row.usd, 0)))),
+      figure("spent", cost({ usd: total("usd"), unpriced_calls: total("unpriced_calls") }))),
     el("div.columns", climbCard(view, query), winsCard(view)),
     shapesCard(view),
+    nearMissesCard(view),
     el("div.columns", outcomesCard(view), spendCard(view)),
     submissionsCard(view),
   ];

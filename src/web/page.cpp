@@ -51,6 +51,10 @@ std::string page(const std::string& command, const Json& data) {
   return html;
 }
 
+bool is_report(const std::string& head) {
+  return contains(head, "<title>hone</title>") && contains(head, R"(<script id="given" type="application/json">)");
+}
+
 std::string report(const Ledger& ledger, const std::string& command, int64_t count) {
   const Found latest = ledger.search({.limit = count});
   std::set<AttemptId> listed(latest.ids.begin(), latest.ids.end());
@@ -69,16 +73,19 @@ std::string report(const Ledger& ledger, const std::string& command, int64_t cou
   Json attempts = Json::array();
   Json texts = Json::array();
   std::map<std::string, size_t> places;  // most attempts share their source
+  const auto place_of = [&](const std::string& text) {
+    const auto [place, is_new] = places.try_emplace(text, texts.size());
+    if (is_new) texts.push_back(text);
+    return place->second;
+  };
   for (const AttemptId id : listed) {
     Json attempt = page_json(ledger, id);
     for (const std::string key : {"source", "prompt", "reply", "log"}) {
-      std::string text = attempt[key];
-      if (key != "source" && !text.empty() && !with_texts.contains(id))
-        text = "This report leaves it out. `hone show` has it.";
-      const auto [place, is_new] = places.try_emplace(text, texts.size());
-      if (is_new) texts.push_back(text);
-      attempt[key] = place->second;
+      const bool left_out = key != "source" && attempt[key] != Json("") && !with_texts.contains(id);
+      attempt[key] =
+          place_of(left_out ? "This report leaves it out. `hone show` has it." : attempt[key].get<std::string>());
     }
+    attempt["headers"] = place_of(attempt["headers"].dump(-1, ' ', false, Json::error_handler_t::replace));
     attempts.push_back(std::move(attempt));
   }
   data["attempts"] = std::move(attempts);

@@ -12,4 +12,7 @@ std::string page(const std::string& command, const Json& data = {});
 // are kept for those on a tree and the last 300.
 std::string report(const Ledger& ledger, const std::string& command, int64_t count);
 
+// Whether a file that starts so is a report.
+bool is_report(const std::string& head);
+
 }  // namespace hone::web

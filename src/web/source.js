@@ -31,7 +31,7 @@ const fromReport = {
     const found = given.data.attempts.find((row) => row.id === Number(id));
     if (!found) throw new Error(`This report does not hold attempt ${id}.`);
     const texts = ["source", "prompt", "reply", "log"].map((key) => [key, given.data.texts[found[key]]]);
-    return { ...found, ...Object.fromEntries(texts) };
+    return { ...found, ...Object.fromEntries(texts), headers: JSON.parse(given.data.texts[found.headers]) };
   },
 };
 

@@ -8,6 +8,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::StartsWith;
 
 class Scaffold : public testing::Test {
  protected:
@@ -32,7 +33,7 @@ TEST_F(Scaffold, NewProblemWorksWithoutPyTorch) {
 
 TEST_F(Scaffold, CheckerThatOnlyTheHostCanCompileIsCaughtWithoutAGpu) {
   ASSERT_TRUE(exited(space_.hone({"problem", "new", "op", "--reference", "cuda"}), 0));
-  change("kernels/op/problem.cu", "bias[i % width], 0.0)", "bias[i % width], 0.0f)");
+  change("kernels/op/problem.cu", "2 * fmax(", "__builtin_clrsb(width) * fmax(");
   EXPECT_TRUE(exited(space_.hone({"problem", "check", "op"}), 1, "does not compile for a GPU"));
 }
 
@@ -50,12 +51,13 @@ class InPyTorch : public Scaffold {
  protected:
   void SetUp() override {
     REQUIRE_TORCH();
-    ASSERT_TRUE(exited(space_.hone({"problem", "new", "op"}), 0, "problem.py"));
+    ASSERT_TRUE(exited(space_.hone({"problem", "new", "op", "--reference", "torch"}), 0, "problem.py"));
     space_.write("config.yaml", "evaluator: emulator\nproblem: op\n");
   }
 };
 
 TEST_F(InPyTorch, NewProblemChecksAndClimbs) {
+  EXPECT_TRUE(exited(space_.hone({"problem", "new", "by_default"}), 0, "problem.py"));
   EXPECT_THAT(space_.hone({"problem", "check"}).out,
               AllOf(HasSubstr("the reference"), HasSubstr("the input returned"), testing::Not(HasSubstr("NOT OK"))));
   EXPECT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0, "2 attempts"));
@@ -64,7 +66,7 @@ TEST_F(InPyTorch, NewProblemChecksAndClimbs) {
 TEST_F(InPyTorch, ReferenceDecidesWhatIsRight) {
   space_.write("kernels/op/problem.py",
                "\xEF\xBB\xBF# fa\xC3\xA7on\r\ndef reference(x, bias):\r\n    return 3 * (x + bias).relu()\r\n");
-  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 1, "tolerance residual"));
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 1, "elements are wrong"));
   change("kernels/op/simple.cu", "2 * fmaxf", "3 * fmaxf");
   EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 0, "promoted"));
   change("kernels/op/problem.yaml", "rtol: 1.0e-5", "rtol: 0.1");
@@ -77,7 +79,7 @@ TEST_F(InPyTorch, GeneratorGetsTheValuesThatItNames) {
       space_.read("kernels/op/problem.py") +
           "def generate(rows, width, family, device):\n"
           "    return torch.rand(rows, width, device=device) * (1 if family == 'up' else -1), torch.zeros(width)\n");
-  change("kernels/op/simple.cu", "fmaxf(x[i] + bias[i % width], 0)", "x[i]");
+  change("kernels/op/simple.cu", "fmaxf(sum, 0)", "sum");
   change("kernels/op/problem.yaml", "batch: rows", "families: [up]");
   EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 0));
   change("kernels/op/problem.yaml", "[up]", "[up, down]");
@@ -97,6 +99,45 @@ TEST_F(InPyTorch, MistakesAreNamedWithTheirLine) {
     EXPECT_NE(result.status, 0);
     EXPECT_THAT(result.err, HasSubstr(words));
   }
+}
+
+TEST_F(InPyTorch, KernelThatIsRightOnlyOnTheProblemsOwnInputsIsWrong) {
+  change("kernels/op/simple.cu", "sum != sum ? sum : 2 * fmaxf(sum, 0)", "2 * fminf(fmaxf(sum, 0), 50)");
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/op/simple.cu"}), 1, "64x256 normal+large"));
+}
+
+TEST_F(InPyTorch, CheckRefusesAProblemThatCannotTellRightFromWrong) {
+  change("kernels/op/problem.yaml", "start: [simple.cu]", "");
+  const auto failed = [&](const std::string& source) {
+    space_.write("kernels/op/problem.py", "import torch\n" + source);
+    const nlohmann::json report = space_.hone({"problem", "check", "--json"}).json();
+    EXPECT_EQ(report["scored"]["gpu"], nlohmann::json({"4096x1024 normal"}));
+    std::string rows;
+    for (const nlohmann::json& row : report["checks"]) {
+      if (row["ok"] == false)
+        rows += row["candidate"].get<std::string>() + ": " + row["detail"].get<std::string>() + "\n";
+    }
+    return rows;
+  };
+  EXPECT_THAT(failed("def reference(x, bias): return (0 * x).sigmoid()\n"), StartsWith("the result of other inputs"));
+  EXPECT_THAT(failed("W = torch.randn(1)\ndef reference(x, bias): return W * x\n"),
+              HasSubstr("changes from call to call"));
+
+  // Only at the GPU's width is all of `out` under its atol, and the other output would hide that.
+  change("kernels/op/problem.yaml", "outputs:", "outputs:\n  sums: {type: f32, dims: [rows]}");
+  change("kernels/op/problem.yaml", "atol: 1.0e-6", "atol: 1.0e-6, out: {atol: 1.0e-3}");
+  EXPECT_THAT(failed("def reference(x, bias, width): return x.sum(-1), x.tanh() * (256 / width) ** 6\n"),
+              AllOf(HasSubstr("out: zeros: 64x1024"), testing::Not(HasSubstr("sums:"))));
+}
+
+TEST_F(InPyTorch, ReferenceThatRaisesCostsNoCall) {
+  change("kernels/op/problem.yaml", "start: [simple.cu]", "");
+  space_.write("kernels/op/problem.py", "def reference(x, bias):\n    return y\n");
+  const ModelServer server({chat(whole_file("plain", space_.read("kernels/op/simple.cu")))});
+  space_.write("config.yaml",
+               space_.read("config.yaml") + "models: [{api: openai-chat, model: m, url: '" + server.url() + "'}]\n");
+  EXPECT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 1, "problem.py:2: NameError"));
+  EXPECT_TRUE(server.heard().empty());
 }
 
 TEST_F(InPyTorch, ModelWritesTheFirstKernelAndRepairsIt) {

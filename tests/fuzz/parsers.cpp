@@ -1,14 +1,26 @@
 // libFuzzer's way into the parsers that hone wrote. The first byte chooses one. Only their own errors may come out.
+#include <algorithm>
 #include <cstring>
 
-#include "leaderboard/popcorn_output.h"
+#include "agent/reply.h"
+#include "board/popcorn_output.h"
+#include "compile/diagnostics.h"
+#include "compile/host_source.h"
+#include "compile/ptx.h"
+#include "core/candidate.h"
+#include "core/formula_inverse.h"
+#include "core/formula_value.h"
+#include "core/includes.h"
+#include "core/outcome.h"
+#include "core/plan.h"
+#include "core/worker_settings.h"
+#include "llm/length_error.h"
 #include "llm/reader.h"
-#include "model/candidate.h"
-#include "model/outcome.h"
-#include "model/plan.h"
-#include "search/reply.h"
+#include "settings/yaml_tree.h"
 #include "support/error.h"
 #include "support/npy.h"
+#include "support/safetensors.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace hone {
@@ -27,6 +39,25 @@ void stream(const llm::Api& api, std::string_view bytes) {
   if (whole.end != split.end || whole.answer.text != split.answer.text) std::abort();
 }
 
+// A dimension that is found from a size gives that size.
+void formula(std::string_view text) {
+  const Expression expression = parse_formula(text, {"m", "n"});
+  Shape shape{{7, 1024}};
+  real_value(expression, shape);
+  if (!is_invertible(expression, 1)) return;
+  const std::optional<int64_t> found = invert(expression, 1, 32, shape);
+  if (!found) return;
+  shape.dims[1] = *found;
+  const std::optional<Fraction> size = exact_value(expression, shape);
+  if (!size || size->numerator != 32 || size->denominator != 1) std::abort();
+}
+
+void source(const std::string& text) {
+  declared_knobs({text});
+  for (const Include& include : find_includes(text)) is_header_name(include.name);
+  if (std::ranges::count(for_emulator(text), '\n') != std::ranges::count(text, '\n')) std::abort();
+}
+
 void parse(char which, const std::string& bytes) {
   if (which == 'a') stream(llm::kAnthropic, bytes);
   if (which == 'c') stream(llm::kOpenAiChat, bytes);
@@ -34,9 +65,25 @@ void parse(char which, const std::string& bytes) {
   if (which == 'o') stream(llm::kOpenAiResponses, bytes);
   if (which == 'r') {
     idea_of(bytes);
-    fingerprint({source_from(bytes, "int a;\n  int b;\nint a;\n")});
+    const Candidate parent{.source = "#include \"t.cuh\"\nint a;\n  int b;\nint a;\n",
+                           .headers = {{"t.cuh", "int c;\n"}}};
+    fingerprint(candidate_from(bytes, parent, {}, {"t.cuh"}));
   }
-  if (which == 'k') declared_knobs(bytes);
+  if (which == 'k') source(bytes);
+  if (which == 'f') formula(bytes);
+  if (which == 'y') parse_yaml(decode_text(bytes, "a.yaml"), "a.yaml");
+  if (which == 'h') parse_ssh_host(bytes);
+  if (which == 't') parse_safetensors(bytes, "a.safetensors");
+  if (which == 'x') {
+    functions_that_reach(bytes, "griddepcontrol.wait");
+    read_usage(bytes, "k", "k");
+    read_slowdowns(bytes, {"k"}, {"k"});
+    first_error(bytes);
+  }
+  if (which == 'e') {
+    llm::read_length_error(400, bytes, 64000);
+    quotable(bytes);
+  }
   if (which == 'p') {
     Words words(bytes.size() / sizeof(int64_t));
     if (!words.empty()) std::memcpy(words.data(), bytes.data(), words.size() * sizeof(int64_t));

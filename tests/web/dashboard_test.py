@@ -90,6 +90,7 @@ class Browser(unittest.TestCase):
             self.browser.get(url)
             self.see("Nothing has been tried yet")
             self.assertFalse((space.path / "runs").exists())
+            space.share_cache()
             answer(space, KERNEL)
             self.walk()
             self.click("Attempts")
@@ -99,7 +100,7 @@ class Browser(unittest.TestCase):
             self.browser.get("about:blank")
 
     def test_report_does_the_same_from_one_file(self):
-        space = square()
+        space = square().share_cache()
         answer(space, KERNEL)
         space.hone("report", "-o", "night.html")
         self.browser.get((space.path / "night.html").as_uri())
@@ -107,7 +108,7 @@ class Browser(unittest.TestCase):
         self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource')"), [])
 
     def test_live_run_says_what_it_is_doing(self):
-        space = square()
+        space = square().share_cache()
         run = space.start("run", "--model", "command/sleep 600")
         self.addCleanup(run.kill)
         with space.serve() as url:

@@ -1,12 +1,11 @@
-#include <algorithm>
+#include "commands/ask.h"
+
+#include <fmt/core.h>
 
 #include "cli/command.h"
 #include "cli/json_view.h"
-#include "cli/session.h"
+#include "cli/progress.h"
 #include "cli/terminal.h"
-#include "search/researcher.h"
-#include "support/error.h"
-#include "support/text.h"
 
 namespace hone::cli {
 namespace {
@@ -21,22 +20,18 @@ class AskCommand : public Command {
   }
 
   int run(Context& context) override {
-    const std::optional<Shape> shape = shape_ ? std::optional(context.shape(*shape_)) : std::nullopt;
-    Session session(context);
-    if (shape) require_benchmark(session.bench, *shape);
-    Referee referee = session.begin("ask", context.settings());
-    Researcher researcher(referee, context.problem(), context.settings().search);
-    referee.seed(session.kernels, session.evaluator->lanes(), shape);
-    Call call = researcher.draft(shape);
-    call.model = normalize_text(name_.value_or("outside"));
-    const int64_t id = number(session.ledger.add_call(call));
+    AskRequest request{.on_seed = report_attempt};
+    if (shape_) request.shape = context.shape(*shape_);
+    if (name_) request.name = *name_;
+    const Call call = ask(context, request).call;
+    const int64_t id = number(call.id);
 
     const std::string prompt = call.prompt.system + "\n" + call.prompt.user;
     if (context.json()) {
       print_json({{"id", id},
                   {"shape", to_string(call.turn.shape)},
                   {"move", to_string(call.turn.move)},
-                  {"parent", number(call.turn.parent)},
+                  {"parent", json_or_null(call.turn.parent, [](AttemptId parent) { return number(parent); })},
                   {"system", call.prompt.system},
                   {"user", call.prompt.user},
                   {"prompt", prompt}});
@@ -49,13 +44,6 @@ class AskCommand : public Command {
   }
 
  private:
-  static void require_benchmark(const Bench& bench, const Shape& shape) {
-    if (std::ranges::count(bench.shapes, shape, &BenchShape::shape) > 0) return;
-    std::vector<std::string> known;
-    for (const BenchShape& entry : bench.shapes) known.push_back(to_string(entry.shape));
-    throw UsageError("{} is not timed on {}; these are: {}", to_string(shape), bench.device, join(known, ", "));
-  }
-
   std::optional<std::string> shape_;
   std::optional<std::string> name_;
 };

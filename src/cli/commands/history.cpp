@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
+#include "commands/history.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -46,8 +47,9 @@ void print_csv(const Ledger& ledger, const std::vector<AttemptId>& ids) {
   print(join(columns, ",") + "\n");
   print_rows(ledger, ids, "", [&](const Json& summary) {
     std::vector<std::string> cells(columns.size());
-    std::ranges::transform(columns, cells.begin(),
-                           [&](const std::string& column) { return csv_cell(summary[column]); });
+    std::ranges::transform(columns, cells.begin(), [&](const std::string& column) {
+      return column == "usd" && summary["unpriced_calls"] != 0 ? "" : csv_cell(summary[column]);
+    });
     return join(cells, ",") + "\n";
   });
 }
@@ -92,11 +94,10 @@ class HistoryCommand : public Command {
 
   int run(Context& context) override {
     if (csv_ && context.json()) throw UsageError("choose one of --csv and --json");
-    const Ledger ledger(context.runs(), Ledger::Access::read);
-    read_filters(ledger);
+    read_filters();
     if (!last_ && !csv_ && !context.json()) search_.limit = kTableRows;
-    Found found = ledger.search(search_);
-    std::ranges::reverse(found.ids);
+    const HistoryResult found = history(context, search_);
+    const Ledger& ledger = *found.ledger;
     if (context.json()) {
       print_array(ledger, found.ids);
     } else if (csv_) {
@@ -105,7 +106,7 @@ class HistoryCommand : public Command {
       print_table(ledger.summaries(found.ids));
       if (!last_ && found.total > kTableRows)
         say(fmt::format("These are the last {} of {}; --last N shows more.", kTableRows, found.total));
-    } else if (ledger.bench_ids().empty()) {
+    } else if (found.ledger_is_empty) {
       say(fmt::format("There are no attempts in {} yet. Start with: {}", context.runs().string(),
                       context.command_line("run")));
     } else {
@@ -115,8 +116,8 @@ class HistoryCommand : public Command {
   }
 
  private:
-  void read_filters(const Ledger& ledger) {
-    if (run_) search_.run = ledger.run(RunId{parse_id(*run_, "a run")}).id;
+  void read_filters() {
+    if (run_) search_.run = RunId{parse_id(*run_, "a run")};
     if (last_) search_.limit = parse_count(*last_, "--last");
     if (shape_) search_.shape = parse_shape(*shape_);
     if (shape_ && !search_.shape) throw UsageError(R"("{}" is no shape; one looks like 640x512)", *shape_);

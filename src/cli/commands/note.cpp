@@ -1,13 +1,13 @@
+#include "commands/note.h"
+
+#include <fmt/core.h>
+
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
-#include "support/error.h"
-#include "support/text.h"
 
 namespace hone::cli {
 namespace {
-
-constexpr size_t kNoteLimit = 8 << 10;
 
 class NoteCommand : public Command {
  public:
@@ -20,24 +20,17 @@ class NoteCommand : public Command {
   }
 
   int run(Context& context) override {
-    const Note note{shape_ ? std::optional(context.shape(*shape_)) : std::nullopt,
-                    std::string(trim(normalize_text(text_.value_or(""))))};
-    if (text_ && note.text.empty()) throw UsageError("the note is empty; `hone note --clear` withdraws notes");
-    if (note.text.size() > kNoteLimit)
-      throw UsageError("a note can have {} KiB; longer advice belongs in notes.md", kNoteLimit >> 10);
-    const std::string& problem = context.problem().name;
-    Ledger ledger(context.runs(), text_ || clear_ ? Ledger::Access::write : Ledger::Access::read);
-    if (clear_) ledger.add_note(problem, {});
-    if (text_) ledger.add_note(problem, note);
+    const std::optional<Shape> shape = shape_ ? std::optional(context.shape(*shape_)) : std::nullopt;
+    const NoteResult result = note(context, {clear_, text_ ? std::optional(Note{shape, *text_}) : std::nullopt});
 
     Json all = Json::array();
-    for (const Note& each : ledger.notes(problem)) {
+    for (const Note& each : result.notes) {
       all.push_back({{"shape", each.shape ? Json(to_string(*each.shape)) : Json()}, {"text", each.text}});
       if (!context.json())
         print(fmt::format("{}: {}\n", each.shape ? to_string(*each.shape) : "every shape", each.text));
     }
     if (context.json()) print_json(all);
-    if (all.empty()) say("No note on " + problem + " is in force.");
+    if (all.empty()) say("No note on " + context.problem().name + " is in force.");
     return 0;
   }
 

@@ -1,25 +1,103 @@
+#include "commands/problem.h"
+
 #include <fmt/format.h>
 
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
-#include "config/problem_folder.h"
-#include "evaluate/self_test.h"
-#include "scaffold/board_task.h"
-#include "support/python.h"
 #include "support/text.h"
 
 namespace hone::cli {
 namespace {
 
-bool has_torch() {
-  try {
-    const Python python(find_python(), {}, false);
-    return true;
-  } catch (const Error& error) {
-    say(fmt::format("The reference is in CUDA, since {}.", error.what()));
-    return false;
+void present(const Context& context, const std::vector<ListedProblem>& problems) {
+  Table table({"problem", "what it computes", "board", "folder"});
+  Json all = Json::array();
+  for (const auto& [name, title, board, folder] : problems) {
+    table.add({name, title, board, folder.string()});
+    all.push_back({{"name", name}, {"title", title}, {"board", board}, {"folder", folder.string()}});
   }
+  context.json() ? print_json(all) : print(table.text());
+}
+
+void present(const Context& context, const CreatedProblem& created) {
+  if (!created.missing_torch.empty()) say(fmt::format("The reference is in CUDA, since {}.", created.missing_torch));
+  if (context.json())
+    return print_json({{"name", created.name}, {"folder", created.folder.string()}, {"files", created.files}});
+  print(fmt::format(
+      "Wrote {}: {}\nNext: {}\nThen: {}\n", created.folder.string(), join(created.files, ", "),
+      context.command_line("problem check " + created.selector, false),
+      context.command_line("run --problem " + created.selector + (created.blank ? " --model MODEL" : ""), false)));
+}
+
+std::vector<std::string> names_of(const std::vector<Case>& cases) {
+  std::vector<std::string> names;
+  for (const Case& input : cases) names.push_back(to_string(input));
+  return names;
+}
+
+Json as_json(const ProblemCheck& check) {
+  Json checks = Json::array(), stand_ins = Json::array();
+  for (const Trial& trial : check.test.trials) {
+    checks.push_back({{"candidate", trial.name},
+                      {"must_pass", trial.must_pass},
+                      {"ok", trial.ok()},
+                      {"outcome", to_string(trial.verdict.outcome)},
+                      {"detail", trial.verdict.detail}});
+  }
+  for (const auto& [timed, tested] : check.test.stand_ins)
+    stand_ins.push_back({{"timed", to_string(timed)}, {"tested", tested ? Json(to_string(*tested)) : Json()}});
+  return {{"ok", check.ok()},
+          {"checks", checks},
+          {"scored", {{"gpu", names_of(check.scored_on_gpu)}, {"emulator", names_of(check.scored_on_emulator)}}},
+          {"stand_ins", stand_ins},
+          {"stresses", hone::names_of(check.test.stresses)},
+          {"idle_stresses", hone::names_of(check.idle_stresses)}};
+}
+
+std::string as_text(const ProblemCheck& check) {
+  Table table({"candidate", "must", "result", "outcome"});
+  for (const Trial& trial : check.test.trials) {
+    const Verdict& verdict = trial.verdict;
+    table.add(
+        {trial.name, trial.must_pass ? "pass" : "fail", trial.ok() ? "ok" : "NOT OK",
+         (is_correct(verdict.outcome) ? "correct" : to_string(verdict.outcome)) + ": " + clip(verdict.detail, 280)});
+  }
+  std::string text = table.text() + "\n";
+  if (!check.tolerance.empty()) text += check.tolerance + "\n";
+  for (const std::string& name : check.loosely_bound) {
+    text += fmt::format(
+        "{0} shares its tolerance with a less precise output. To give it its own, add "
+        "`{0}: {{rtol: ..., atol: ...}}` under `tolerance`.\n",
+        name);
+  }
+  for (const auto& [timed, tested] : check.test.stand_ins) {
+    if (tested == timed) continue;
+    text += fmt::format("Without a GPU, the bound of {} was {}.\n", to_string(timed),
+                        tested ? "tested at " + to_string(*tested) : "not tested");
+  }
+  text += fmt::format(
+      "Scored on a GPU: {}\nScored on the emulator: {}\n"
+      "The score is the geometric mean of these cases' times. A shape that is listed with no family stands for every "
+      "family.\n",
+      join(names_of(check.scored_on_gpu), ", "), join(names_of(check.scored_on_emulator), ", "));
+  if (!check.test.stresses.empty())
+    text += "Stresses, checked and never scored: " + join(hone::names_of(check.test.stresses), ", ") + "\n";
+  if (!check.idle_stresses.empty()) {
+    text += "Stresses that do not count, since they change no input or leave the reference unsure: " +
+            join(hone::names_of(check.idle_stresses), ", ") + "\n";
+  }
+  return text;
+}
+
+void present(const Context& context, const ProblemCheck& check) {
+  for (const Trial& trial : check.test.trials) {
+    if (!trial.ok() && !trial.verdict.log.empty()) say(trial.verdict.log);
+  }
+  context.json() ? print_json(as_json(check)) : print(as_text(check));
+  if (check.ok()) return;
+  say("Where a spoilt result passes, tighten the bound. Where a right one fails, mend it or widen the bound. If the "
+      "result of other inputs passes, the reference may ignore its input, or the generator its seed.");
 }
 
 class ProblemCommand : public Command {
@@ -38,79 +116,26 @@ class ProblemCommand : public Command {
       throw UsageError(R"(unknown action "{}" ({}))", action_, suggest(action_, actions));
     if (language_ && action_ != "new") throw UsageError("--reference is only for `problem new`");
     if (alias_ && action_ != "import") throw UsageError("--as is only for `problem import`");
-    if (action_ == "list") return list(context);
     if (action_ == "check") {
-      if (name_) context.select(*name_);
-      return check(context);
+      const ProblemCheck check = check_problem(context, {name_});
+      present(context, check);
+      return check.ok() ? 0 : 1;
+    }
+    if (action_ == "list") {
+      present(context, list_problems());
+      return 0;
     }
     if (!name_) throw UsageError("`problem {}` needs {}", action_, action_ == "new" ? "a name" : "a task's folder");
-    return create(context, action_ == "new" ? draft_example(*name_, wants_torch()) : draft_from_task(*name_, alias_));
+    present(context, action_ == "new" ? new_problem({*name_, reference()}) : import_problem({*name_, alias_}));
+    return 0;
   }
 
  private:
-  [[nodiscard]] bool wants_torch() const {
-    if (language_ && language_ != "torch" && language_ != "cuda")
+  [[nodiscard]] std::optional<ReferenceKind> reference() const {
+    if (!language_) return std::nullopt;
+    if (language_ != "torch" && language_ != "cuda")
       throw UsageError(R"(--reference is torch or cuda, not "{}")", *language_);
-    return language_ ? language_ == "torch" : has_torch();
-  }
-
-  static int create(const Context& context, const Draft& draft) {
-    const fs::path folder = write_problem(draft);
-    const Problem problem = load_problem(folder);
-    std::vector<std::string> files;
-    for (const auto& [name, content] : draft.files) files.push_back(name);
-    if (context.json()) {
-      print_json({{"name", problem.name}, {"folder", folder.string()}, {"files", files}});
-      return 0;
-    }
-    print(fmt::format(
-        "Wrote {}: {}\nNext: {}\nThen: {}\n", folder.string(), join(files, ", "),
-        context.command_line("problem check " + draft.name, false),
-        context.command_line("run --problem " + draft.name + (problem.blank ? " --model MODEL" : ""), false)));
-    return 0;
-  }
-
-  static int list(const Context& context) {
-    Table table({"problem", "what it computes", "board", "folder"});
-    Json all = Json::array();
-    for (const std::string& name : problem_names()) {
-      const fs::path folder = find_problem(name);
-      Problem problem;
-      try {
-        problem = load_problem(folder);
-      } catch (const UsageError& error) {
-        problem.title = error.what();  // one broken folder hides no other
-      }
-      const std::string board = problem.board ? problem.board->name : "";
-      table.add({name, problem.title, board, folder.string()});
-      all.push_back({{"name", name}, {"title", problem.title}, {"board", board}, {"folder", folder.string()}});
-    }
-    context.json() ? print_json(all) : print(table.text());
-    return 0;
-  }
-
-  static int check(Context& context) {
-    const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
-    Table table({"candidate", "must", "result", "outcome"});
-    Json checks = Json::array();
-    bool sound = true;
-    for (const Trial& trial : self_test(context.problem(), *evaluator)) {
-      const Verdict& verdict = trial.verdict;
-      sound = sound && trial.ok();
-      if (!trial.ok() && !verdict.log.empty()) say(verdict.log);
-      table.add(
-          {trial.name, trial.must_pass ? "pass" : "fail", trial.ok() ? "ok" : "NOT OK",
-           (is_correct(verdict.outcome) ? "correct" : to_string(verdict.outcome)) + ": " + clip(verdict.detail, 160)});
-      checks.push_back({{"candidate", trial.name},
-                        {"must_pass", trial.must_pass},
-                        {"ok", trial.ok()},
-                        {"outcome", to_string(verdict.outcome)},
-                        {"detail", verdict.detail}});
-    }
-    context.json() ? print_json({{"ok", sound}, {"checks", checks}}) : print(table.text());
-    if (!sound)
-      say("Where a spoilt result passes, tighten the bound. Where a right one fails, mend it or widen the bound.");
-    return sound ? 0 : 1;
+    return language_ == "torch" ? ReferenceKind::torch : ReferenceKind::cuda;
   }
 
   std::string action_;

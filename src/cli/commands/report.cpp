@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
+#include "support/error.h"
 #include "web/page.h"
 
 namespace hone::cli {
@@ -13,14 +14,21 @@ class ReportCommand : public Command {
   void declare(Flags& flags) override {
     flags.describe("Write the dashboard as one HTML file", "hone report -o night.html");
     flags.option("-o,--output", output_, "The file (default: report.html)");
+    flags.flag("--force", force_, "Replace the file even if it is no report");
     flags.option("--last", last_, "Hold this many of the latest attempts, besides the promoted ones (default: 3000)");
   }
 
   int run(Context& context) override {
     const std::string file = output_.value_or("report.html");
-    context.require_not_ledger(file);
+    const std::unique_ptr<Ledger> ledger = context.read_ledger();
+    context.require_replaceable(file, "a report", force_, [&](const std::string& text) {
+      if (!web::is_report(text) || !ledger->bench_ids().empty()) return web::is_report(text);
+      throw UsageError(
+          "{} has no attempts to put in the place of those in {}; name the ledger with --runs, or add --force",
+          context.runs().string(), file);
+    });
     const int64_t count = parse_count(last_.value_or("3000"), "--last");
-    const std::string html = web::report(Ledger(context.runs(), Ledger::Access::read), "hone {}", count);
+    const std::string html = web::report(*ledger, "hone {}", count);
     write_file(file, html);
     if (context.json()) {
       print_json({{"file", file}, {"bytes", html.size()}});
@@ -34,6 +42,7 @@ class ReportCommand : public Command {
  private:
   std::optional<std::string> output_;
   std::optional<std::string> last_;
+  bool force_ = false;
 };
 
 }  // namespace

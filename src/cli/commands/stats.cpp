@@ -1,10 +1,12 @@
+#include "commands/stats.h"
+
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
-#include "search/yield.h"
-#include "support/error.h"
 #include "support/text.h"
 
 namespace hone::cli {
@@ -12,6 +14,12 @@ namespace {
 
 Json rate_json(const Rate& rate) {
   return {{"count", rate.count}, {"rate", rate.share}, {"low", rate.low}, {"high", rate.high}};
+}
+
+// Nothing where a part of the cost is unknown, or there was none.
+std::optional<double> percent_per_usd(const Yield& yield) {
+  if (yield.usage.usd <= 0 || yield.usage.unpriced_calls > 0) return std::nullopt;
+  return 100 * yield.gain / yield.usage.usd;
 }
 
 Json yield_json(const Yield& yield) {
@@ -25,10 +33,18 @@ Json yield_json(const Yield& yield) {
           {"gain", std::exp(yield.gain)},
           {"tokens", usage_json(yield.usage)},
           {"usd", yield.usage.usd},
-          {"gain_percent_per_usd", yield.usage.usd > 0 ? Json(100 * yield.gain / yield.usage.usd) : Json()}};
+          {"unpriced_calls", yield.usage.unpriced_calls},
+          {"gain_percent_per_usd", json_or_null(percent_per_usd(yield), std::identity())}};
 }
 
-std::string yields_text(const std::string& heading, const std::vector<Yield>& all) {
+Json yields_json(const std::vector<Yield>& all) {
+  Json rows = Json::array();
+  for (const Yield& yield : all) rows.push_back(yield_json(yield));
+  return rows;
+}
+
+std::string yields_text(const std::string& heading, const std::vector<Yield>& all, bool names_effort) {
+  if (all.empty()) return "";
   Table table({heading, ">calls", ">correct (95%)", ">promoted (95%)", ">gain", ">tokens", ">cost", ">gain per $"});
   for (const Yield& yield : all) {
     const auto rate = [&](const Rate& part) {
@@ -36,12 +52,14 @@ std::string yields_text(const std::string& heading, const std::vector<Yield>& al
                  ? "-"
                  : fmt::format("{:.0f}% ({:.0f}-{:.0f})", 100 * part.share, 100 * part.low, 100 * part.high);
     };
-    std::vector<std::string> names{yield.model, yield.effort, yield.move};
+    std::vector<std::string> names{yield.model, names_effort && yield.effort.empty() ? "(default)" : yield.effort,
+                                   yield.move};
     std::erase(names, "");
-    table.add({names.empty() ? "default" : join(names, " "), std::to_string(yield.calls), rate(yield.correct),
-               rate(yield.promoted), fmt::format("{:.3f}x", std::exp(yield.gain)), std::to_string(yield.usage.tokens()),
-               fmt::format("${:.2f}", yield.usage.usd),
-               yield.usage.usd > 0 ? fmt::format("{:.2f}%", 100 * yield.gain / yield.usage.usd) : "-"});
+    const std::optional<double> percent = percent_per_usd(yield);
+    table.add({join(names, " "), std::to_string(yield.calls), rate(yield.correct), rate(yield.promoted),
+               fmt::format("{:.3f}x", std::exp(yield.gain)),
+               yield.usage.tokens() > 0 ? std::to_string(yield.usage.tokens()) : "-", format_cost(yield.usage),
+               percent ? fmt::format("{:.2f}%", *percent) : "-"});
   }
   return table.text() + "\n";
 }
@@ -55,26 +73,15 @@ class StatsCommand : public Command {
   }
 
   int run(Context& context) override {
-    const Ledger ledger(context.runs(), Ledger::Access::read);
-    const std::optional<Run> run = run_ ? std::optional(ledger.run(RunId{parse_id(*run_, "a run")})) : std::nullopt;
-    std::vector<Bench> benches = run ? std::vector{ledger.bench(run->bench)} : ledger.benches(context.problem().name);
-    // Emulated gains are never added to a GPU's.
-    if (std::ranges::count(benches, false, &Bench::emulated) > 0) std::erase_if(benches, std::mem_fn(&Bench::emulated));
-    const bool emulated = !benches.empty() && benches.front().emulated;
-
-    Json out{{"emulated", emulated}};
-    std::string text;
-    for (const auto& [name, division] :
-         std::vector<std::pair<std::string, Division>>{{"model", {.by_model = true}},
-                                                       {"effort", {.by_model = true, .by_effort = true}},
-                                                       {"move", {.by_move = true}}}) {
-      const std::vector<Yield> all = yields(ledger, benches, division, run ? std::optional(run->id) : std::nullopt);
-      Json& rows = out["by_" + name] = Json::array();
-      for (const Yield& yield : all) rows.push_back(yield_json(yield));
-      if (!all.empty()) text += yields_text(name, all);
-    }
+    const auto [emulated, by_model, by_effort, by_move] =
+        stats(context, {run_ ? std::optional(RunId{parse_id(*run_, "a run")}) : std::nullopt});
+    const std::string text = yields_text("model", by_model, false) + yields_text("model and effort", by_effort, true) +
+                             yields_text("move", by_move, false);
     if (context.json()) {
-      print_json(out);
+      print_json({{"emulated", emulated},
+                  {"by_model", yields_json(by_model)},
+                  {"by_effort", yields_json(by_effort)},
+                  {"by_move", yields_json(by_move)}});
     } else if (text.empty()) {
       say("No model has answered yet; `hone run --model PROVIDER/NAME` asks one.");
     } else {

@@ -4,9 +4,10 @@
 
 #include "cli/command.h"
 #include "cli/json_view.h"
-#include "cli/shipment.h"
+#include "cli/selection_view.h"
 #include "cli/submitting.h"
 #include "cli/terminal.h"
+#include "commands/submit.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -18,7 +19,8 @@ class SubmitCommand : public Command {
   void declare(Flags& flags) override {
     flags.describe("Export the champions and send them to a GPU MODE board through popcorn",
                    "hone submit --problem prefixsum --gpu H100 --mode benchmark");
-    flags.option("--mode", mode_, "test (the default), benchmark, or leaderboard, which is ranked and public");
+    flags.option("--mode", mode_,
+                 "test (the default), benchmark, or leaderboard, which is ranked. Any may be published");
     flags.setting("--board", "leaderboard.board", "The board (default: the problem's)");
     flags.setting("--gpu", "leaderboard.gpu", "The board's GPU (default: its first)");
     flags.flag("--dry-run", dry_run_, "Make and check the file, and send nothing");
@@ -28,33 +30,19 @@ class SubmitCommand : public Command {
 
   int run(Context& context) override {
     if (list_) return list(context);
-    const std::string mode = mode_.value_or("test");
-    const std::vector<std::string> modes{"test", "benchmark", "leaderboard"};
-    if (std::ranges::count(modes, mode) == 0) throw UsageError(R"(unknown mode "{}" ({}))", mode, suggest(mode, modes));
-    const Destination destination = destination_of(context.problem(), context.settings().leaderboard);
-    const Shipment shipment = gather_champions(context, Ledger(context.runs(), Ledger::Access::read));
-    Parcel parcel = make_parcel(context.problem(), context.accuracy(), shipment.routes, destination, mode);
-    if (dry_run_) {
-      compile_for_card(context, shipment.routes, destination.gpu);
-      return describe(context, parcel);
-    }
-
-    Ledger ledger(context.runs(), Ledger::Access::write);
-    Courier courier(ledger, context.problem(), context.settings().leaderboard, context.runs());
-    if (mode == "leaderboard" && !yes_) confirm(destination);
-    compile_for_card(context, shipment.routes, destination.gpu);
-    parcel.submission.purpose = "user";
-    if (shipment.bench) {
-      parcel.submission.bench = shipment.bench->id;
-      parcel.submission.local_score = score(*shipment.bench, ledger.champions(*shipment.bench));
-    }
-    const FileLock turn = courier.take_turn();
-    const Submission sent = courier.deliver(parcel);
+    SubmitRequest request{mode_.value_or("test"), dry_run_};
+    request.confirm = [&](const KernelSelection& selection, const Destination& destination) {
+      say_selection(selection);
+      if (request.mode == "leaderboard" && !dry_run_ && !yes_) confirm(destination);
+    };
+    const SubmitResult result = submit(context, request);
+    if (dry_run_) return describe(context, result);
+    const Submission& sent = result.submission;
     const bool passed = sent.report.state == SubmissionState::passed;
     if (sent.report.state == SubmissionState::failed) say(sent.report.log);
     if (context.json()) print_json(submission_json(sent));
     if (!context.json()) (passed ? print : say)(submission_text(sent));
-    say("The file is " + (context.runs() / "submissions" / sent.file_name).string());
+    say("The file is " + result.file.string());
     return passed ? 0 : 1;
   }
 
@@ -68,24 +56,27 @@ class SubmitCommand : public Command {
     if (!lowercase(trim(answer)).starts_with('y')) throw Error("nothing was sent");
   }
 
-  static int describe(const Context& context, const Parcel& parcel) {
-    const Submission& plan = parcel.submission;
-    const fs::path file = context.runs() / "submissions/dry_run.py";
-    write_file(file, parcel.text);
+  static int describe(const Context& context, const SubmitResult& result) {
+    const auto& [plan, file, bytes, obstacles] = result;
     const std::string command = fmt::format("popcorn submit {} --leaderboard {} --gpu {} --mode {} --no-tui",
                                             file.string(), plan.board, plan.gpu, plan.mode);
     if (context.json()) {
-      print_json({{"dry_run", true}, {"file", file.string()}, {"bytes", parcel.text.size()}, {"command", command}});
+      print_json({{"dry_run", true},
+                  {"file", file.string()},
+                  {"bytes", bytes},
+                  {"command", command},
+                  {"obstacles", obstacles}});
     } else {
-      print(fmt::format("The file ({} KiB) passes the local checks, and nothing was sent. This would send it:\n{}\n",
-                        parcel.text.size() >> 10, command));
+      print(fmt::format("The file ({} KiB) passes the local checks, and nothing was sent. {}:\n{}\n", bytes >> 10,
+                        obstacles.empty() ? "This would send it" : "It cannot be sent as things are",
+                        obstacles.empty() ? command : join(obstacles, "\n")));
     }
     return 0;
   }
 
   static int list(Context& context) {
     Json all = Json::array();
-    for (const Submission& each : Ledger(context.runs(), Ledger::Access::read).submissions(context.problem().name)) {
+    for (const Submission& each : list_submissions(context)) {
       all.push_back(submission_json(each));
       if (!context.json()) print(each.created_at + "\n" + submission_text(each) + "\n");
     }

@@ -1,10 +1,11 @@
+#include "commands/tell.h"
+
 #include "cli/command.h"
 #include "cli/json_view.h"
-#include "cli/session.h"
+#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
-#include "search/researcher.h"
-#include "support/error.h"
+#include "core/language_model.h"
 
 namespace hone::cli {
 namespace {
@@ -14,33 +15,23 @@ class TellCommand : public Command {
   void declare(Flags& flags) override {
     flags.describe("Judge and record the reply to a prompt of `hone ask`", "hone tell 7 reply.md");
     flags.required("id", id_, "The prompt's number");
-    flags.required("file", file_, "The reply, or - for standard input");
+    flags.required("file", file_, "The reply or a .cu file, or - for standard input");
   }
 
   int run(Context& context) override {
-    const auto [call, asked_on] = open_call(context);
-    const std::string text = read_text(file_ == "-" ? "/dev/stdin" : file_, kReplyLimit);
-    context.adopt(asked_on);
-    Session session(context);
-    session.require_sandbox(context.settings());
-    if (session.bench.version != asked_on.version) {
-      throw UsageError("{} or its headers have changed since prompt {}; ask again", asked_on.problem, number(call.id));
-    }
-    if (session.bench.id != asked_on.id) {
-      throw UsageError("prompt {} was for {}, and this is {}; tell it there, or ask again", number(call.id),
-                       bench_line(asked_on), bench_line(session.bench));
-    }
-    Referee referee = session.begin("tell", context.settings());
-    Researcher researcher(referee, context.problem(), context.settings().search);
-    const std::optional<AttemptId> id = researcher.receive(call, {.answer = {text}});
-    if (!id) {
+    TellRequest request{.prompt = CallId{parse_id(id_, "a prompt")}, .on_seed = report_attempt};
+    require_open_prompt(context, request.prompt);  // before the user types a reply
+    if (file_ != "-") request.file = file_;
+    request.reply = read_text(request.file.value_or("/dev/stdin"), kReplyLimit);
+    const TellResult result = tell(context, request);
+    if (!result.attempt) {
       if (context.json()) print_json({{"advice", true}});
-      say("The advice goes into the next prompts for " + to_string(call.turn.shape) + ".");
+      say("The advice goes into the next prompts for " + to_string(result.turn.shape) + ".");
       return 0;
     }
-    const Attempt attempt = referee.judge(*id);
+    const Attempt& attempt = *result.attempt;
     if (context.json()) {
-      print_json(attempt_json(attempt, session.ledger));
+      print_json(attempt_json(attempt, *context.open_ledger(Ledger::Access::read)));
     } else {
       print(attempt_line(attempt) + "\n" + results_text(attempt.verdict, attempt.emulated, false));
       say("Next: " + context.command_line("ask"));
@@ -49,16 +40,6 @@ class TellCommand : public Command {
   }
 
  private:
-  [[nodiscard]] std::pair<Call, Bench> open_call(const Context& context) const {
-    const Ledger ledger(context.runs(), Ledger::Access::read);
-    const Exchange exchange = ledger.exchange(CallId{parse_id(id_, "a prompt")});
-    const Run run = ledger.run(exchange.call.run);
-    if (exchange.answered) throw UsageError("prompt {} has been answered; `hone ask` gives a new one", id_);
-    if (run.command != "ask")
-      throw UsageError("prompt {} is run {}'s own; `hone ask` gives you one", id_, number(run.id));
-    return {exchange.call, ledger.bench(run.bench)};
-  }
-
   std::string id_;
   std::string file_;
 };

@@ -1,25 +1,22 @@
+#include "commands/try.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/profile_view.h"
-#include "cli/session.h"
+#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
-#include "search/referee.h"
 #include "support/error.h"
-#include "support/parallel.h"
 #include "support/text.h"
 
 namespace hone::cli {
 namespace {
 
 constexpr size_t kMostVariants = 256;
-
-// One setting of the knobs at one shape.
-struct Variant {
-  Candidate candidate;
-  std::optional<Shape> shape;
-  Verdict verdict;
-};
 
 // Every combination of the values in flags such as kPanel=16,32.
 std::vector<KnobValues> combine_knobs(const std::vector<std::string>& flags) {
@@ -49,8 +46,8 @@ std::string result_word(const Verdict& verdict) {
 
 std::string comparison_text(const std::vector<Variant>& variants, bool emulated) {
   Table table({"shape", ">time", ">gate use", "knobs", "result"});
-  for (const auto& [candidate, shape, verdict] : variants) {
-    const std::string knobs = to_string(candidate.knobs);
+  for (const auto& [values, shape, verdict] : variants) {
+    const std::string knobs = to_string(values);
     const std::string result = result_word(verdict);
     double gate_use = 0;
     for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
@@ -77,75 +74,49 @@ class TryCommand : public Command {
   }
 
   int run(Context& context) override {
-    std::vector<Variant> variants = read_variants(context);
-    if (alone_ || quick_) return measure(context, variants);
-    if (variants.size() > 1) throw UsageError("several shapes or values of a knob need --alone or --quick");
-    return compete(context, {.proposer = "user",
-                             .idea = normalize_text(note_.value_or(fs::path(file_).filename())),
-                             .shape = variants[0].shape,
-                             .candidate = variants[0].candidate});
+    Candidate candidate = read_kernel_to_try(context, file_);
+    const std::vector<KnobValues> knobs = combine_knobs(knobs_);
+    std::vector<Shape> shapes;
+    for (const std::string& shape : shapes_) shapes.push_back(context.shape(shape));
+    if (alone_ || quick_) {
+      return present(context,
+                     try_alone(context, {candidate, shapes, knobs, quick_ ? Gate::benchmarks_only : Gate::full}));
+    }
+    if (shapes.size() > 1 || knobs.size() > 1)
+      throw UsageError("several shapes or values of a knob need --alone or --quick");
+    candidate.knobs = knobs.front();
+    return present(context, try_kernel(context, {.candidate = candidate,
+                                                 .shape = shapes.empty() ? std::nullopt : std::optional(shapes.front()),
+                                                 .idea = note_.value_or(fs::path(file_).filename()),
+                                                 .on_seed = report_attempt}));
   }
 
  private:
-  std::vector<Variant> read_variants(Context& context) const {
-    const std::string source = read_text(file_, kSourceLimit);
-    if (trim(source).empty()) throw UsageError("{} is empty; kernels/qr/simple.cu shows what a candidate is", file_);
-    std::vector<Variant> variants;
-    for (size_t i = 0; i < std::max<size_t>(shapes_.size(), 1); ++i) {
-      for (const KnobValues& knobs : combine_knobs(knobs_)) {
-        Variant& variant = variants.emplace_back(Variant{{source, knobs}});
-        if (!shapes_.empty()) variant.shape = context.shape(shapes_[i]);
-        check_knobs(variant.candidate);
-      }
-    }
-    context.accuracy();
-    return variants;
-  }
-
-  int compete(Context& context, const Proposal& proposal) const {
-    Session session(context);
-    auto& [kernels, ledger, evaluator, missing_gpu, bench] = session;
-    Referee referee = session.begin("try", context.settings());
-
-    // The candidate needs champions to race against, but should not turn out a duplicate of one that was just added.
-    const std::string own = fingerprint(proposal.candidate);
-    std::erase_if(kernels, [&](const ShippedKernel& kernel) { return fingerprint(kernel.candidate) == own; });
-    referee.seed(kernels, core_count(), proposal.shape);
-    const Attempt attempt = referee.judge(referee.enter(proposal));
-
-    const auto twin = ledger.find_twin(bench.id, proposal.candidate, proposal.shape, attempt.id);
-    const bool duplicate = attempt.verdict.outcome == Outcome::duplicate && twin;
-    const Verdict measured = duplicate ? ledger.attempt(*twin).verdict : attempt.verdict;
+  int present(Context& context, const TryResult& result) const {
+    const auto& [attempt, measured] = result;
     if (context.json()) {
-      print_json(attempt_json(attempt, ledger));
+      print_json(attempt_json(attempt, *context.open_ledger(Ledger::Access::read)));
     } else {
       print(attempt_line(attempt) + "\n");
-      if (duplicate) print(fmt::format("That was {}: {}\n", to_string(measured.outcome), measured.detail));
-      print(details(measured, bench.emulated));
+      if (measured.outcome != attempt.verdict.outcome)
+        print(fmt::format("That was {}: {}\n", to_string(measured.outcome), measured.detail));
+      print(details(measured, attempt.emulated));
     }
     return is_correct(measured.outcome) ? 0 : 1;
   }
 
-  // The variants compile side by side, and take turns on the device.
-  int measure(Context& context, std::vector<Variant>& variants) const {
-    const std::unique_ptr<LocalEvaluator> evaluator = context.open_evaluator();
-    const bool emulated = evaluator->device().emulated;
-    parallel_for(variants.size(), core_count(), [&](size_t i) {
-      Variant& variant = variants[i];
-      variant.verdict =
-          evaluator->replay(variant.candidate, variant.shape, quick_ ? Gate::benchmarks_only : Gate::full);
-    });
-
+  [[nodiscard]] int present(const Context& context, const TryAloneResult& result) const {
+    const auto& [emulated, variants] = result;
     Json list = Json::array();
     bool correct = true;
-    for (const auto& [candidate, shape, verdict] : variants) {
+    for (const auto& [knobs, shape, verdict] : variants) {
       correct = correct && is_correct(verdict.outcome);
-      list.push_back({{"knobs", candidate.knobs}, {"emulated", emulated}});
+      list.push_back({{"knobs", knobs}, {"emulated", emulated}});
       list.back().update(verdict_json(verdict));
       const bool in_full = variants.size() == 1 || profile_ || !is_correct(verdict.outcome);
       if (context.json() || !in_full) continue;
-      print(fmt::format("{}: {}: {}\n{}\n", trim(file_ + " " + to_string(candidate.knobs)), result_word(verdict),
-                        verdict.detail, details(verdict, emulated)));
+      print(fmt::format("{}: {}: {}\n{}\n", trim(file_ + " " + to_string(knobs)), result_word(verdict), verdict.detail,
+                        details(verdict, emulated)));
     }
     context.json() ? print_json(list) : print(variants.size() > 1 ? comparison_text(variants, emulated) : "");
     return correct ? 0 : 1;
