@@ -21,6 +21,14 @@ class Workspace:
         self.path = Path(self._folder.name)
         self.peak_mb = 0.0
 
+    def share_cache(self) -> "Workspace":
+        """Uses the compile cache that all tests share."""
+        cache = Path(HONE).parent / "test-cache"
+        cache.mkdir(exist_ok=True)
+        (self.path / "runs").mkdir()
+        (self.path / "runs/cache").symlink_to(cache)
+        return self
+
     def configure(self, **settings: object) -> None:
         (self.path / "config.yaml").write_text(json.dumps(settings))
 

@@ -2,7 +2,7 @@
 // usage: workers_benchmark WORKERS SECONDS_AN_ATTEMPT ATTEMPTS
 #include <fmt/format.h>
 
-#include "evaluate/pool.h"
+#include "pool/pool.h"
 #include "search/loop.h"
 #include "support/text.h"
 
@@ -22,15 +22,15 @@ class Sleeper : public Endpoint {
   Seconds time_;
 };
 
-class Dormitory : public Site {
+class SleepingWorkers : public WorkerSource {
  public:
-  Dormitory(int size, Seconds time) : size_(size), time_(time) {}
+  SleepingWorkers(int size, Seconds time) : size_(size), time_(time) {}
   int size() override { return size_; }
-  std::optional<Seat> lend(const Setup& /*setup*/) override {
+  std::optional<WorkerLease> lend(const Setup& /*setup*/) override {
     if (lent_ == size_) return std::nullopt;
-    return Seat{std::to_string(lent_++), std::make_unique<Sleeper>(time_)};
+    return WorkerLease{std::to_string(lent_++), std::make_unique<Sleeper>(time_)};
   }
-  void take_back(Seat /*seat*/, const std::string& /*reason*/) override { --lent_; }
+  void take_back(WorkerLease /*lease*/, const std::string& /*reason*/) override { --lent_; }
 
  private:
   int size_, lent_ = 0;
@@ -40,7 +40,7 @@ class Dormitory : public Site {
 class Simulated : public Evaluator {
  public:
   Simulated(int workers, Seconds time)
-      : pool_({}, std::make_unique<Dormitory>(workers, time)), device_(pool_.device()) {}
+      : pool_({}, std::make_unique<SleepingWorkers>(workers, time)), device_(pool_.device()) {}
   [[nodiscard]] const DeviceInfo& device() const override { return device_; }
   [[nodiscard]] Bench bench() const override { return {.problem = "simulated", .shapes = {{shape_, 1}}}; }
   Verdict judge(const Candidate& /*candidate*/, const Scope& /*scope*/,
@@ -61,13 +61,18 @@ void measure(int workers, Seconds time, int64_t attempts) {
   Ledger ledger(folder.path(), Ledger::Access::write);
   Simulated evaluator(workers, time);
   const Run run = ledger.add_run({.bench = ledger.add_bench(evaluator.bench()).id, .budget = {attempts}});
-  Referee referee(ledger, evaluator, run, [](const Attempt&) {});
+  const Problem problem;
+  const RunContext context{ledger, evaluator, problem, ledger.bench(run.bench), run};
+  AttemptRecorder recorder(context);
   std::string source;
   for (int knob = 0; knob < 8; ++knob) source += fmt::format("HONE_KNOB(k{}, 0, {{0, 1, 2, 3, 4, 5}});\n", knob);
-  referee.seed({{"start", {source}}}, 1);
+  Seeder seeder(context, recorder, {.kernels = {{"start", {source}}}});
+  seeder.seed();
+  RunEnding run_ending;
+  const Models none;
 
   const Clock::time_point start = Clock::now();
-  const Ending ending = Loop(referee, {}, {}, {}).run(2 * workers);
+  const Ending ending = Loop(context, recorder, seeder, run_ending, none, {}).run(2 * workers);
   const double rate = static_cast<double>(ledger.spend(run.id).attempts) / Seconds(Clock::now() - start).count();
   fmt::print("{} workers: {:.2f} attempts a second ({})\n", workers, rate, ending.reason);
 }
