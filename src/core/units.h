@@ -2,9 +2,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include <optional>
 #include "support/stop.h"
 
 namespace hone {
@@ -13,11 +13,13 @@ using Micros = std::chrono::duration<double, std::micro>;
 
 enum class AttemptId : int64_t {};
 enum class CallId : int64_t {};
+enum class EpisodeId : int64_t {};
 enum class RunId : int64_t {};
 enum class BenchId : int64_t {};
 
 constexpr int64_t number(AttemptId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(CallId id) { return static_cast<int64_t>(id); }
+constexpr int64_t number(EpisodeId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(RunId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(BenchId id) { return static_cast<int64_t>(id); }
 

@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/stop.h"
+
 namespace hone {
 
 // The cores that this process may use: those of its affinity mask, within the CPU quota of its control groups.
@@ -22,7 +24,8 @@ template <typename Work>
 void parallel_for(size_t count, int threads, const Work& work) {
   std::vector<std::exception_ptr> failures(count);
   std::atomic<size_t> next = 0;
-  const auto drain = [&] {
+  const auto drain = [&, stop = StopScope::current()] {
+    const StopScope scope(stop);
     for (size_t i = next++; i < count; i = next++) {
       try {
         work(i);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 namespace hone {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 std::atomic<bool> requested = false;
 std::atomic<int> requests = 0;
 std::atomic<bool> signalled = false;
+thread_local std::stop_token thread_token;
 
 void on_signal(int number) {
   if (signalled.exchange(true)) _exit(128 + number);
@@ -31,8 +33,12 @@ void stop_on_signals() {
 StopRequest::StopRequest() { ++requests; }
 StopRequest::~StopRequest() { --requests; }
 
+StopScope::StopScope(std::stop_token token) : outer_(std::exchange(thread_token, std::move(token))) {}
+StopScope::~StopScope() { thread_token = outer_; }
+std::stop_token StopScope::current() { return thread_token; }
+
 void request_stop() { requested = true; }
-bool stop_requested() { return requested || requests > 0; }
+bool stop_requested() { return requested || requests > 0 || thread_token.stop_requested(); }
 bool stopped_by_signal() { return signalled; }
 
 void throw_if_stopped() {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <stop_token>
 
 namespace hone {
 
@@ -23,6 +24,20 @@ class StopRequest {
   StopRequest(const StopRequest&) = delete;
   StopRequest& operator=(const StopRequest&) = delete;
   ~StopRequest();
+};
+
+// Makes this thread's waits throw Interrupted once `token` is stopped too, for as long as it lives. Other work goes on.
+class StopScope {
+ public:
+  explicit StopScope(std::stop_token token);
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope();
+
+  [[nodiscard]] static std::stop_token current();  // for the threads that this one starts
+
+ private:
+  std::stop_token outer_;
 };
 
 void request_stop();  // for ever, as a signal does
