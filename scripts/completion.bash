@@ -5,6 +5,8 @@ _hone() {
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --evaluator) choices="auto gpu emulator slurm popcorn" ;;
     problem) choices="list new import check" ;;
+    episode) choices="start step work show list end drop" ;;
+    --agent) choices="claude codex" ;;
     --reference) choices="torch cuda" ;;
     --mode) choices="test benchmark leaderboard" ;;
     --gpu) choices="B200 H100 A100 L4" ;;

@@ -1,6 +1,6 @@
 # From the bottom up: a folder may depend only on those before it.
-foreach(folder support core settings ledger problem compile device measure worker pool judge export board llm agent search
-               commands web cli)
+foreach(folder support core settings ledger problem compile device measure worker pool judge export board mcp llm agent
+               tools search commands web cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -56,9 +56,15 @@ void EditedFiles::write(const std::string& file, std::string text) {
   if (std::ranges::count(shown_, file) == 0) shown_.push_back(file);
 }
 
-Candidate EditedFiles::with_source(const std::string& source) const {
-  Candidate candidate{.source = source, .headers = files_};
+Candidate EditedFiles::all() const {
+  Candidate candidate{.source = text(kMainFile), .headers = files_};
   candidate.headers.erase(kMainFile);
+  return candidate;
+}
+
+Candidate EditedFiles::with_source(const std::string& source) const {
+  Candidate candidate = all();
+  candidate.source = source;
   return with_headers(std::move(candidate), problem_.headers);
 }
 

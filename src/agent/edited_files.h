@@ -25,6 +25,9 @@ class EditedFiles {
   // Replaces a file, or adds a header.
   void write(const std::string& file, std::string text);
 
+  // With every header, also one that nothing includes yet.
+  [[nodiscard]] Candidate all() const;
+
   // With `source` as its main file, and exactly the headers that it includes.
   [[nodiscard]] Candidate with_source(const std::string& source) const;
 

@@ -81,6 +81,12 @@ std::string replaced(std::string text, TextRange range, std::string replacement)
   return text.replace(range.start, range.end - range.start, replacement);
 }
 
+}  // namespace
+
+Fault too_many_edits() {
+  return {Outcome::bad_edit, fmt::format("the reply has over {} edits; send whole files instead", kEditLimit)};
+}
+
 void apply_edit(EditedFiles& draft, const Edit& edit) {
   if (trim(edit.search).empty()) {
     if (!edit.file.certain || draft.find(edit.file.name)) throw Fault(Outcome::bad_edit, "its search text is empty");
@@ -97,12 +103,6 @@ void apply_edit(EditedFiles& draft, const Edit& edit) {
     throw Fault(Outcome::bad_edit, fmt::format("the file grows over the limit of {} MiB", kSourceLimit >> 20));
   }
   draft.write(place.file, std::move(text));
-}
-
-}  // namespace
-
-Fault too_many_edits() {
-  return {Outcome::bad_edit, fmt::format("the reply has over {} edits; send whole files instead", kEditLimit)};
 }
 
 void apply_edits(EditedFiles& draft, const std::vector<Edit>& edits) {

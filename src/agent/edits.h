@@ -20,8 +20,9 @@ struct Edit {
   size_t line = 0;  // where the reply has it
 };
 
-// Applies the edits in order, or throws a bad_edit Fault. A search text must match one place: in the file that the edit
-// names, or else among the files shown. An edit with no search text adds the file that it names.
+// Both throw a bad_edit Fault. A search text must match one place: in the file that the edit names, or else among the
+// files shown. An edit with no search text adds the file that it names.
+void apply_edit(EditedFiles& draft, const Edit& edit);
 void apply_edits(EditedFiles& draft, const std::vector<Edit>& edits);
 
 }  // namespace hone

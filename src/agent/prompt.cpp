@@ -62,6 +62,18 @@ list describe_exchanges(const std::vector<Exchange>& exchanges) {
   return lines;
 }
 
+list describe_lessons(const std::vector<Lesson>& lessons) {
+  list lines;
+  for (const Lesson& lesson : std::views::reverse(lessons)) {
+    lines.emplace_back(object{{"text", lesson.text},
+                              {"evidence", lesson.evidence},
+                              {"problem", lesson.problem},
+                              {"at", to_string(lesson.shape)},
+                              {"device", lesson.device}});
+  }
+  return lines;
+}
+
 // False if there is nothing left to drop. The checker's files go late, since the server has them in its cache.
 bool drop_least_useful(PromptContext& context, size_t& checker_files) {
   const auto shorten = [](auto& entries, size_t keep) {
@@ -80,7 +92,7 @@ bool drop_least_useful(PromptContext& context, size_t& checker_files) {
     return true;
   };
   return shorten(context.dead_ends, 0) || shorten(context.wins, 0) || shorten(context.ancestry, 0) ||
-         shorten(context.rivals, 0) || drop_file(1) || shorten(context.recent, 1) || cut(context.counters, 0) ||
+         shorten(context.rivals, 0) || shorten(context.lessons, 0) || drop_file(1) || shorten(context.recent, 1) || cut(context.counters, 0) ||
          cut(context.last_warnings, 0) || cut(context.last_change, 0) || cut(context.advice, 0) || drop_file(0) ||
          cut(context.warnings, 0) || shorten(context.notes, 1) || shorten(context.recent, 0) ||
          (context.other &&
@@ -100,7 +112,7 @@ Prompt PromptWriter::write(PromptContext context, size_t limit) const {
       context.other && context.turn.move == Move::combine
           ? diff_of_files(context.parent.proposal.candidate, context.other->proposal.candidate, problem_)
           : "";
-  for (size_t checker_files = systems_.size() - 1;;) {
+  for (size_t checker_files = context.audience == Audience::model ? systems_.size() - 1 : 0;;) {
     Prompt prompt{systems_.at(checker_files), render_turn(context, other_diff)};
     if (prompt.bytes() <= limit || !drop_least_useful(context, checker_files)) return prompt;
   }
@@ -124,7 +136,8 @@ std::string PromptWriter::render_turn(const PromptContext& context, const std::s
   const Attempt other = context.other.value_or(Attempt());
   const Micros time = result_at(parent, turn.shape).time;
   const bool is_first = turn.move == Move::rewrite && time.count() == 0;
-  const std::vector<PromptFile> files = shown_files(parent.proposal.candidate, problem_);
+  std::vector<PromptFile> files = shown_files(parent.proposal.candidate, problem_);
+  if (context.audience == Audience::client) files.clear();
 
   // The kernel to combine with is shown as a diff where that is shorter.
   std::vector<PromptFile> other_files;
@@ -163,6 +176,7 @@ std::string PromptWriter::render_turn(const PromptContext& context, const std::s
        {"dead_ends", describe_exchanges(context.dead_ends)},
        {"rivals", rivals},
        {"advice", clip(trim(context.advice), kAdviceLimit)},
+       {"lessons", describe_lessons(context.lessons)},
        {"user_notes", notes}});
 }
 

@@ -8,6 +8,12 @@
 
 namespace hone {
 
+enum class Audience {
+  model,
+  agent,   // a program with the user's rights, which is not shown the checker
+  client,  // of `hone mcp`, which takes only short results: it gets neither the checker nor the kernel's files
+};
+
 // All that one prompt may tell. Lists are newest first, since a prompt that is too long loses their ends.
 struct PromptContext {
   Turn turn;
@@ -24,6 +30,8 @@ struct PromptContext {
   std::vector<Attempt> rivals;            // the best of the other lineages
   std::string advice;
   std::vector<Note> notes;
+  std::vector<Lesson> lessons;
+  Audience audience = Audience::model;
 };
 
 }  // namespace hone

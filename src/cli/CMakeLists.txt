@@ -1,4 +1,4 @@
-hone_component(cli PUBLIC hone_commands nlohmann_json::nlohmann_json PRIVATE hone_web CLI11::CLI11 spdlog::spdlog)
+hone_component(cli PUBLIC hone_commands nlohmann_json::nlohmann_json PRIVATE hone_mcp hone_web CLI11::CLI11 spdlog::spdlog)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 list(TRANSFORM commands REPLACE "^.*/([a-z]+)\\.cpp$" "HONE_COMMAND(\\1)")

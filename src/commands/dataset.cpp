@@ -11,6 +11,34 @@
 namespace hone {
 namespace {
 
+// In the form of the Chat Completions API, which training libraries read.
+Json messages_json(const Prompt& prompt, const Episode& episode) {
+  Json all = Json::array({{{"role", "system"}, {"content", prompt.system}}, {{"role", "user"}, {"content", prompt.user}}});
+  int count = 0;
+  for (const Round& round : episode.rounds) {
+    if (!round.failure.empty()) continue;
+    const size_t said = all.size();
+    all.push_back({{"role", "assistant"}, {"content", round.text}});
+    for (size_t i = 0; i < round.results.size(); ++i) {
+      const std::string id = fmt::format("call_{}", ++count);
+      const Json function{{"name", round.calls[i].name}, {"arguments", round.calls[i].arguments}};
+      all[said]["tool_calls"].push_back({{"id", id}, {"type", "function"}, {"function", function}});
+      all.push_back({{"role", "tool"}, {"tool_call_id", id}, {"content", round.results[i].text}});
+    }
+    if (!round.remark.empty()) all.push_back({{"role", "user"}, {"content", round.remark}});
+  }
+  return all;
+}
+
+Json tools_json(const Episode& episode) {
+  Json all = Json::array();
+  for (const Tool& tool : episode.tools) {
+    const Json function{{"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}};
+    all.push_back({{"type", "function"}, {"function", function}});
+  }
+  return all;
+}
+
 Json sample_json(const Exchange& exchange, const Bench& bench) {
   const Call& call = exchange.call;
   return {{"id", json_or_null(exchange.attempt, [](AttemptId id) { return number(id); })},
@@ -22,6 +50,7 @@ Json sample_json(const Exchange& exchange, const Bench& bench) {
           {"model", call.model},
           {"effort", call.effort},
           {"move", to_string(call.turn.move)},
+          {"kind", kind_of(exchange)},
           {"system", call.prompt.system},
           {"prompt", call.prompt.user},
           {"reply", exchange.answer.text},
@@ -46,7 +75,10 @@ int64_t write_samples(const Ledger& ledger, const Bench& bench, const std::funct
     const auto& [calls, rewards] = group;
     const std::vector<double> relative = advantages(rewards);
     for (size_t i = 0; i < calls.size(); ++i, ++count) {
-      Json sample = sample_json(ledger.exchange(calls[i]), bench);
+      const Exchange exchange = ledger.exchange(calls[i]);
+      Json sample = sample_json(exchange, bench);
+      if (const std::optional<Episode> episode = ledger.episode(calls[i]))
+        sample.update({{"tools", tools_json(*episode)}, {"messages", messages_json(exchange.call.prompt, *episode)}});
       sample.update({{"group", number(calls[0])},
                      {"group_size", calls.size()},
                      {"reward", rewards[i]},

@@ -25,11 +25,6 @@ std::optional<fs::path> settings_file(const ProjectOptions& options) {
   return std::nullopt;
 }
 
-std::string shell_word(const std::string& text) {
-  const bool plain = text.find_first_of(" \t\n'\"\\$&|;<>()*?[]{}#~`!") == std::string::npos;
-  return plain ? text : "'" + replace_all(text, "'", R"('\'')") + "'";
-}
-
 }  // namespace
 
 Project::Project(ProjectOptions options)
@@ -55,7 +50,9 @@ void Project::inherit(std::vector<std::string> earlier) {
   };
   std::erase_if(earlier, [&](const std::string& old) {
     const std::string key = old.substr(0, old.find('=') + 1);
-    return sets(key) || (sets("model=") && (key == "price=" || key == "effort=" || key == "max_tokens="));
+    const bool of_proposer =
+        key == "model=" || key == "agent=" || key == "price=" || key == "effort=" || key == "max_tokens=";
+    return sets(key) || (of_proposer && (sets("model=") || sets("agent=")));
   });
   options_.overrides.insert(options_.overrides.begin(), earlier.begin(), earlier.end());
   settings_ = load_settings(settings_file(options_), options_.overrides);

@@ -50,6 +50,12 @@ Budget budget_of(const Settings& settings, bool emulated) {
 
 Models connect_models(const Settings& settings, const Budget& budget) {
   const auto open = [&](const ModelSettings& model) {
+    if (model.api == "agent" && (budget.usd || budget.tokens)) {
+      throw UsageError("the agent {} does not tell hone what it spends; limit the run with --attempts or --hours",
+                       model.model);
+    }
+    if (model.api == "agent" && settings.evaluator == "popcorn")
+      throw UsageError("an agent needs a device to try its drafts on, which `evaluator: popcorn` does not give");
     if (budget.usd && !model.price) {
       throw UsageError(
           "a budget in dollars needs a price for {}: add `--price INPUT,OUTPUT`, or `price: {{input: X, output: Y}}` "

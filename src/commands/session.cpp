@@ -40,10 +40,13 @@ Session::Session(Project& project)
     const auto is_general = [](const ShippedKernel& kernel) { return kernel.shape.dims.empty(); };
     if (!std::ranges::all_of(kernels_, is_general)) std::erase_if(kernels_, is_general);
   } else {
+    tester_ = &local->tester();
     evaluator_ = std::move(local);
   }
   std::vector<Bench> known = ledger_->benches(project.problem().name);
   bench_ = ledger_->add_bench(evaluator_->bench());
+  if (!on_board_) ledger_->set_device(bench_.id, evaluator_->device());
+  compiler_.emplace(project, evaluator_->device());
   announce_if_new(bench_, std::move(known));
 }
 
@@ -70,7 +73,11 @@ RunContext Session::begin(const std::string& command, const std::vector<std::str
                                     .seed = project_.settings().seed.value_or(std::random_device()()),
                                     .budget = budget,
                                     .overrides = overrides_to_store(overrides)});
-  return {*ledger_, *evaluator_, project_.problem(), bench_, run};
+  return join(run);
+}
+
+RunContext Session::join(const Run& run) {
+  return {*ledger_, *evaluator_, project_.problem(), bench_, run, {ledger_->spend(run.id).time}, &compiler_.value(), tester_};
 }
 
 RunContext Session::resume(const Run& run) {
@@ -81,7 +88,7 @@ RunContext Session::resume(const Run& run) {
   Run stored = run;
   stored.overrides = overrides_to_store(run.overrides);
   ledger_->resume(stored);
-  return {*ledger_, *evaluator_, project_.problem(), bench_, stored, {ledger_->spend(run.id).time}};
+  return join(stored);
 }
 
 SeedPlan Session::seed_plan(const std::optional<Shape>& only) const {

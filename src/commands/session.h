@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "board/auto_submit.h"
+#include "commands/lazy_compiler.h"
 #include "commands/project.h"
 #include "search/seeder.h"
 
@@ -32,6 +33,9 @@ class Session {
   // Claims a run again, and stores its budget and overrides. Throws UsageError if it was on another bench.
   RunContext resume(const Run& run);
 
+  // For a run on this bench that the caller has claimed.
+  RunContext join(const Run& run);
+
   [[nodiscard]] SeedPlan seed_plan(const std::optional<Shape>& only = std::nullopt) const;
 
  private:
@@ -39,6 +43,8 @@ class Session {
   std::vector<ShippedKernel> kernels_;  // read first, so that a mistake in the settings creates nothing
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Evaluator> evaluator_;
+  std::optional<LazyCompiler> compiler_;
+  DraftTester* tester_ = nullptr;  // the evaluator's; a board runs no drafts
   bool on_board_ = false;
   std::string missing_gpu_;
   Bench bench_;

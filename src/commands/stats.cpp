@@ -14,7 +14,8 @@ StatsResult stats(Project& project, const StatsRequest& request) {
   if (std::ranges::count(benches, false, &Bench::emulated) > 0) std::erase_if(benches, std::mem_fn(&Bench::emulated));
   return {!benches.empty() && benches.front().emulated, yields(*ledger, benches, {.by_model = true}, request.run),
           yields(*ledger, benches, {.by_model = true, .by_effort = true}, request.run),
-          yields(*ledger, benches, {.by_move = true}, request.run)};
+          yields(*ledger, benches, {.by_move = true}, request.run),
+          yields(*ledger, benches, {.by_model = true, .by_kind = true}, request.run)};
 }
 
 }  // namespace hone

@@ -14,7 +14,7 @@ struct StatsRequest {
 
 struct StatsResult {
   bool emulated = false;
-  std::vector<Yield> by_model, by_effort, by_move;
+  std::vector<Yield> by_model, by_effort, by_move, by_kind;
 };
 
 // How often the models' replies were right and won, and at what cost.

@@ -23,6 +23,8 @@ OpenPrompt find_open_prompt(const Project& project, CallId id) {
   const Exchange exchange = ledger->exchange(id);
   const Run run = ledger->run(exchange.call.run);
   if (exchange.answered) throw UsageError("prompt {} has been answered; `hone ask` gives a new one", number(id));
+  if (exchange.is_episode && exchange.from_outside)
+    throw UsageError("{0} is an episode; `hone episode step {0} ...` advances it", number(id));
   if (!exchange.from_outside)
     throw UsageError("prompt {} is run {}'s own; `hone ask` gives you one", number(id), number(run.id));
   return {exchange.call, run, ledger->bench(run.bench)};

@@ -18,4 +18,11 @@ std::optional<Move> parse_move(std::string_view name) {
   return static_cast<Move>(found - kMoveNames.begin());
 }
 
+size_t Prompt::episode_bytes() const {
+  size_t total = 0;
+  for (const Tool& tool : tools) total += tool.name.size() + tool.description.size() + tool.schema.size();
+  for (const Round& round : history) total += round.message_bytes() + round.answer_bytes();
+  return total;
+}
+
 }  // namespace hone

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/attempt.h"
+#include "core/episode.h"
 
 namespace hone {
 
@@ -28,8 +29,11 @@ struct Turn {
 struct Prompt {
   std::string system;  // the same for a whole run, so that servers can cache it
   std::string user;
+  std::vector<Tool> tools;     // that the model may call
+  std::vector<Round> history;  // of an episode: what has followed the user's text
 
   [[nodiscard]] size_t bytes() const { return system.size() + 1 + user.size(); }  // with a line break between them
+  [[nodiscard]] size_t episode_bytes() const;                                     // of the tools and the history
 };
 
 // One request to a model, or to whoever answers `hone ask`.

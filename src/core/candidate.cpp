@@ -85,6 +85,21 @@ KnobValues resolve_knobs(const Candidate& candidate) {
   return values;
 }
 
+KnobValues inherited_knobs(const Candidate& parent, Candidate child) {
+  try {
+    child.knobs = resolve_knobs({child.source, {}, child.headers});
+    const KnobValues defaults =
+        parent.knobs.empty() ? KnobValues() : resolve_knobs({parent.source, {}, parent.headers});
+    for (auto& [name, value] : child.knobs) {
+      if (defaults.contains(name) && defaults.at(name) == value && parent.knobs.contains(name))
+        value = parent.knobs.at(name);
+    }
+    return resolve_knobs(child);
+  } catch (const Fault&) {
+    return {};  // the compile stage reports the malformed knob
+  }
+}
+
 void check_knobs(const Candidate& candidate) {
   if (candidate.knobs.empty()) return;
   const std::vector<Knob> knobs = declared_knobs(candidate);

@@ -50,6 +50,9 @@ std::vector<Knob> declared_knobs(const Candidate& candidate);
 // Every declared knob with its value. Values that the source does not offer give way to its defaults.
 KnobValues resolve_knobs(const Candidate& candidate);
 
+// The child's knobs, with the parent's values of those whose defaults it has not changed. None if one is malformed.
+KnobValues inherited_knobs(const Candidate& parent, Candidate child);
+
 // Throws UsageError if the source has no such knob, or does not offer the value.
 void check_knobs(const Candidate& candidate);
 

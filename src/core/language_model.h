@@ -35,7 +35,12 @@ struct Completion {
   Answer answer;
   // Set with `too_long`. With any other end, the server dropped a part of the prompt in silence and answered the rest.
   std::optional<Overflow> overflow;
+  // Both are set only for a complete reply to a prompt with tools.
+  std::vector<ToolCall> calls;
+  std::string native;  // as in Round
 };
+
+class CodingAgent;
 
 // Several threads may call one at once.
 class LanguageModel {
@@ -49,6 +54,27 @@ class LanguageModel {
 
   // Whatever happens, what it cost comes back: a stop request ends it as `interrupted`.
   virtual Completion complete(const Prompt& prompt, int64_t max_tokens, const Watcher& watcher) = 0;
+
+  // Whether a prompt may have tools. It turns false once the server has shown that it cannot hold an episode.
+  [[nodiscard]] virtual bool takes_tools() const { return false; }
+
+  virtual CodingAgent* as_agent() { return nullptr; }
+};
+
+// A program that keeps the conversation with its model to itself, and calls tools as it goes.
+class CodingAgent : public LanguageModel {
+ public:
+  struct Served {
+    ToolResult result;
+    bool is_last = false;  // the episode has ended
+  };
+  using ToolServer = std::function<Served(const ToolCall&)>;
+
+  // A whole episode, or the rest of one with a history. `serve` gets one call at a time, on another thread, and what it
+  // throws comes out of here. The answer is what the agent printed.
+  virtual Completion work(const Prompt& prompt, const ToolServer& serve, const Watcher& watcher) = 0;
+
+  CodingAgent* as_agent() final { return this; }
 };
 
 // In dollars. `cache_written` is part of the input.

@@ -27,7 +27,7 @@ struct ModelSettings {
   std::string api = "openai-chat";
   std::string url;
   std::string model;
-  std::vector<std::string> command;  // for `api: command`
+  std::vector<std::string> command;  // for `api: command`, and for a coding agent, whose api is "agent"
   std::string key_env;
   std::string effort;
   std::optional<int64_t> max_tokens;            // as the user set it
@@ -35,6 +35,7 @@ struct ModelSettings {
   std::string extra;                            // a JSON object that is laid over each request
   std::vector<RequestHeader> headers;
   std::optional<Price> price;
+  bool tools = true;      // it works in episodes if its server allows
   Seconds patience{600};  // how long the server may make no progress
   Seconds outage{7200};   // how long a server that has answered before may keep failing
 

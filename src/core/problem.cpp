@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/error.h"
 #include "support/text.h"
 
 namespace hone {
@@ -38,6 +39,27 @@ Shape Problem::with_batch(Shape shape, int64_t batch) const {
     if (contract.dims[i] == batch_dim) shape.dims.at(i) = batch;
   }
   return shape;
+}
+
+std::vector<Case> parse_cases(const Problem& problem, const std::string& text) {
+  const Contract& contract = problem.contract;
+  std::vector<std::string> words = split(text + " ", ' ');
+  std::erase(words, "");
+  words.resize(std::max<size_t>(words.size(), 1));
+  const Shape shape = parse_shape(words[0]).value_or(Shape());
+  if (const std::string objection = contract.objection(shape); !objection.empty())
+    throw UsageError(R"("{}" is not a shape: {})", clip(words[0], 60), objection);
+  if (words.size() == 1) return problem.every_family(shape);
+  Case input{shape, words[1], problem.default_parameters};
+  if (std::ranges::count(contract.families, input.family) == 0)
+    throw UsageError(R"(unknown family "{}" ({}))", clip(input.family, 60), suggest(input.family, contract.families));
+  for (size_t i = 2; i < words.size(); ++i) {
+    const std::optional<double> value = parse_number(words[i]);
+    if (!value || i - 2 >= input.parameters.size())
+      throw UsageError("after the family come numbers for: {}", join(contract.parameters, ", "));
+    input.parameters[i - 2] = *value;
+  }
+  return {input};
 }
 
 std::string describe_tolerance(const Problem& problem) {

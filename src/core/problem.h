@@ -99,6 +99,9 @@ struct Problem {
   [[nodiscard]] Shape with_batch(Shape shape, int64_t batch) const;
 };
 
+// "640x512 dense 2": a shape, a family and its parameters. A shape alone means every family. Throws UsageError.
+std::vector<Case> parse_cases(const Problem& problem, const std::string& text);
+
 // A few sentences for a model or a user. Each is empty where the problem has no such thing.
 std::string describe_tolerance(const Problem& problem);
 std::string describe_stresses(const Problem& problem);

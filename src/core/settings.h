@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/episode.h"
 #include "core/model_settings.h"
 #include "core/units.h"
 #include "core/worker_settings.h"
@@ -22,6 +23,7 @@ struct SearchSettings {
   int plateau = 8;  // turns without a win at a shape before the adviser is asked
   int sweep = 6;    // the tuner's attempts on a promising kernel
   size_t prompt_bytes = size_t{96} << 10;
+  EpisodeLimits episode;
 };
 
 struct Budget {

@@ -13,13 +13,11 @@ using Micros = std::chrono::duration<double, std::micro>;
 
 enum class AttemptId : int64_t {};
 enum class CallId : int64_t {};
-enum class EpisodeId : int64_t {};
 enum class RunId : int64_t {};
 enum class BenchId : int64_t {};
 
 constexpr int64_t number(AttemptId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(CallId id) { return static_cast<int64_t>(id); }
-constexpr int64_t number(EpisodeId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(RunId id) { return static_cast<int64_t>(id); }
 constexpr int64_t number(BenchId id) { return static_cast<int64_t>(id); }
 

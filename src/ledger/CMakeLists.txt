@@ -1,5 +1,5 @@
 hone_component(ledger PUBLIC hone_core nlohmann_json::nlohmann_json PRIVATE SQLiteCpp spdlog::spdlog)
 target_compile_options(hone_ledger PRIVATE -Wno-overlength-strings)
-foreach(file schema.sql format2.sql format2_files.json)
+foreach(file schema.sql episodes.sql format2.sql format2_files.json)
   hone_embed(ledger/${file})
 endforeach()

@@ -13,8 +13,10 @@ constexpr const char* kExchanges = R"(
          h.input_tokens, h.cached_tokens, h.output_tokens, h.reasoning_tokens, h.usd,
          a.id, coalesce(a.family, p.family), a.idea, v.outcome, v.detail,
          (SELECT time_us FROM shape_results WHERE attempt = a.id AND shape = c.shape),
-         EXISTS (SELECT 1 FROM dethronements WHERE attempt = a.id), r.command = 'ask', h.unpriced,
-         NOT h.open AND a.id IS NULL AND n.reply IS NULL AND h.input_tokens + h.output_tokens = 0
+         EXISTS (SELECT 1 FROM dethronements WHERE attempt = a.id), r.command IN ('ask', 'episode'), h.unpriced,
+         NOT h.open AND a.id IS NULL AND n.reply IS NULL AND h.input_tokens + h.output_tokens = 0,
+         EXISTS (SELECT 1 FROM episodes WHERE call = c.id), (SELECT count(*) FROM tool_calls WHERE episode = c.id),
+         (SELECT total(device_seconds) FROM tool_results WHERE episode = c.id)
   FROM calls c JOIN runs r ON r.id = c.run JOIN charges h ON h.call = c.id LEFT JOIN attempts p ON p.id = c.parent
   LEFT JOIN answers n ON n.call = c.id LEFT JOIN attempts a ON a.call = c.id LEFT JOIN verdicts v ON v.attempt = a.id )";
 
@@ -29,7 +31,7 @@ Exchange read_exchange(sql::Query& row) {
            exchange.group, exchange.started_at, exchange.answered, exchange.answer.estimated, usage.input, usage.cached,
            usage.output, usage.reasoning, usage.usd, exchange.attempt, exchange.lineage, exchange.idea,
            exchange.outcome, exchange.detail, exchange.time, exchange.dethroned, exchange.from_outside,
-           usage.unpriced_calls, exchange.came_to_nothing);
+           usage.unpriced_calls, exchange.came_to_nothing, exchange.is_episode, exchange.tool_calls, exchange.device_time);
   return exchange;
 }
 

@@ -63,4 +63,40 @@ std::vector<StepTime> steps_from(const std::string& column) {
   return steps;
 }
 
+std::string to_column(const std::vector<Tool>& tools) {
+  Json array = Json::array();
+  for (const Tool& tool : tools)
+    array.push_back({{"name", tool.name}, {"description", tool.description}, {"schema", tool.schema}});
+  return array.dump();
+}
+
+std::vector<Tool> tools_from(const std::string& column) {
+  std::vector<Tool> tools;
+  for (const Json& tool : Json::parse(column))
+    tools.push_back({tool.at("name"), tool.at("description"), tool.at("schema")});
+  return tools;
+}
+
+std::string to_column(const DeviceInfo& device) {
+  return Json{{"name", device.name},
+              {"driver", device.driver},
+              {"emulated", device.emulated},
+              {"capability", device.capability},
+              {"multiprocessors", device.multiprocessors},
+              {"shared_bytes", device.shared_bytes},
+              {"l2_bytes", device.l2_bytes},
+              {"memory_bytes", device.memory_bytes},
+              {"bytes_per_second", device.bytes_per_second},
+              {"flops_per_second", device.flops_per_second},
+              {"driver_version", device.driver_version}}
+      .dump();
+}
+
+DeviceInfo device_from(const std::string& column) {
+  const Json info = Json::parse(column);
+  return {info.at("name"),          info.at("driver"),           info.at("emulated"),         info.at("capability"),
+          info.at("multiprocessors"), info.at("shared_bytes"),   info.at("l2_bytes"),         info.at("memory_bytes"),
+          info.at("bytes_per_second"), info.at("flops_per_second"), info.at("driver_version")};
+}
+
 }  // namespace hone::sql

@@ -1,4 +1,4 @@
--- Takes the tables of format 2 to those of format 3. format2.cpp fills in the headers.
+-- Takes the tables of format 2 to those of format 3. format2.cpp fills in the headers, and episodes.sql follows.
 ALTER TABLE attempts ADD COLUMN headers TEXT;
 
 CREATE TABLE headers (
@@ -47,9 +47,3 @@ INSERT INTO new_calls SELECT * FROM calls;
 DROP TABLE calls;
 ALTER TABLE new_calls RENAME TO calls;
 CREATE INDEX calls_by_run ON calls (run);
-CREATE VIEW charges AS
-SELECT c.id AS call, run, started_at, model, effort, move, n.call IS NULL AS open,
-       coalesce(n.input_tokens, reserved_tokens) AS input_tokens, coalesce(n.cached_tokens, 0) AS cached_tokens,
-       coalesce(n.output_tokens, 0) AS output_tokens, coalesce(n.reasoning_tokens, 0) AS reasoning_tokens,
-       coalesce(n.usd, reserved_usd) AS usd, coalesce(n.unpriced, 0) AS unpriced
-FROM calls c LEFT JOIN answers n ON n.call = c.id;

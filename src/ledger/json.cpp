@@ -106,7 +106,7 @@ Json bench_json(const Bench& bench) {
 }
 
 Json attempt_json(const AttemptRecord& record) {
-  const auto& [attempt, bench, run, dethronement] = record;
+  const auto& [attempt, bench, run, dethronement, episode] = record;
   Json out = summary_json(attempt);
   out.update(bench_json(bench));
   out.update({{"driver", run.driver}, {"hone_version", run.hone_version}});
@@ -116,8 +116,42 @@ Json attempt_json(const AttemptRecord& record) {
               {"prompt", proposal.prompt},
               {"reply", proposal.reply},
               {"headers", proposal.candidate.headers},
-              {"dethroned", json_or_null(dethronement, std::identity())}});
+              {"dethroned", json_or_null(dethronement, std::identity())},
+              {"episode", json_or_null(episode, episode_json)}});
   return out;
+}
+
+Json step_json(const Episode::Step& step) {
+  const ToolResult result = step.result != nullptr ? *step.result : ToolResult();
+  return {{"number", step.number},
+          {"tool", step.call->name},
+          {"arguments", step.call->arguments},
+          {"effect", step.result != nullptr ? to_string(result.effect) : "waiting"},
+          {"result", result.text},
+          {"summary", result.summary},
+          {"us", json_or_null(result.time, [](Micros time) { return time.count(); })},
+          {"seconds", result.duration.count()},
+          {"gpu_seconds", result.device_time.count()}};
+}
+
+Json episode_json(const Episode& episode) {
+  Json rounds = Json::array();
+  for (const Round& round : episode.rounds) {
+    rounds.push_back({{"text", round.text},
+                      {"remark", round.remark},
+                      {"failure", round.failure},
+                      {"tokens", usage_json(round.usage)},
+                      {"usd", round.usage.usd},
+                      {"unpriced_calls", round.usage.unpriced_calls},
+                      {"calls", Json::array()}});
+  }
+  for (const Episode::Step& step : episode.steps()) rounds[step.round]["calls"].push_back(step_json(step));
+  const EpisodeLimits& limits = episode.limits;
+  return {{"id", number(episode.id)},
+          {"ending", json_or_null(episode.ending, [](const EpisodeEnding& ending) { return ending.reason; })},
+          {"limits", {{"calls", limits.calls}, {"usd", limits.usd}, {"gpu_seconds", limits.device_time.count()}}},
+          {"gpu_seconds", episode.device_time().count()},
+          {"rounds", rounds}};
 }
 
 Json submission_json(const Submission& submission) {

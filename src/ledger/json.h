@@ -19,6 +19,8 @@ Json case_json(const CaseResult& result);
 Json bench_json(const Bench& bench);
 Json champions_json(const Bench& bench, const std::vector<Champion>& champions);
 Json usage_json(const Usage& usage);
+Json episode_json(const Episode& episode);
+Json step_json(const Episode::Step& step);
 Json submission_json(const Submission& submission);
 
 template <typename T, typename Convert>

@@ -14,7 +14,7 @@
 
 namespace hone {
 
-// One invocation that judges: a loop, or a single `try`, `ask` or `tell`.
+// One invocation that judges: a loop, or a single `try`, `ask`, `tell` or `episode`.
 struct Run {
   RunId id{};
   BenchId bench{};
@@ -77,6 +77,19 @@ class Ledger {
   std::optional<AttemptId> add_answer(const Run& run, CallId call, const Answer& answer,
                                       const std::optional<Proposal>& proposal, Seconds run_time);
 
+  // Makes an episode of a call that has no answer, with the rounds that it has had.
+  void add_episode(const Episode& episode);
+  // Records what a request can cost before it is sent. add_round() then stores what came of it, or a round for which
+  // nothing was sent.
+  void add_request(CallId episode, const Usage& reserved);
+  void add_round(CallId episode, const Round& round);
+  void add_result(CallId episode, int call, const ToolResult& result);
+  void end_episode(CallId episode, const EpisodeEnding& ending);  // the first ending stands
+
+  void add_lesson(const Lesson& lesson);  // unless its episode has one with this text
+  void forget_lesson(int64_t id);         // throws UsageError if there is no such lesson
+
+  void set_device(BenchId bench, const DeviceInfo& device);
   void add_note(const std::string& problem, const Note& note);
   void add_counters(AttemptId attempt, const Shape& shape, const std::string& text);
   void set_pulse(RunId run, const Pulse& pulse);
@@ -99,6 +112,7 @@ class Ledger {
   [[nodiscard]] std::optional<std::string> dethronement_of(AttemptId attempt) const;  // the reason
   [[nodiscard]] Bench bench(BenchId id) const;
   [[nodiscard]] std::vector<Bench> benches(const std::string& problem) const;  // the most recently used first
+  [[nodiscard]] std::optional<DeviceInfo> device(BenchId bench) const;
   [[nodiscard]] Run run(RunId id) const;
   [[nodiscard]] std::optional<RunId> last_run(const std::string& command, const std::string& problem) const;
   [[nodiscard]] bool is_live(RunId run) const;
@@ -138,6 +152,13 @@ class Ledger {
   [[nodiscard]] std::vector<Exchange> exchanges(BenchId bench, std::optional<int64_t> last = std::nullopt) const;
 
   [[nodiscard]] std::vector<CallId> unanswered(RunId run) const;
+
+  // Nothing if that call is no episode. The results' kernels are read only if `with_kernels`.
+  [[nodiscard]] std::optional<Episode> episode(CallId id, bool with_kernels = false) const;
+  [[nodiscard]] std::vector<CallId> open_episodes() const;  // those without a verdict, oldest first
+  [[nodiscard]] std::optional<Usage> open_request(CallId episode) const;  // what it reserved
+  [[nodiscard]] std::vector<Answer> round_costs(CallId episode) const;    // without their texts
+  [[nodiscard]] std::vector<Lesson> lessons() const;                      // of every problem, newest first
 
   // The timings of correct attempts in the order of their verdicts, from the first whose id is above `after`.
   [[nodiscard]] std::vector<Measurement> measurements(BenchId bench, int64_t after = 0) const;

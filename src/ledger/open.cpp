@@ -17,6 +17,9 @@ constexpr size_t kFormat = 3, kOldestFormat = 2;
 constexpr const char* kSchema =
 #include "ledger/schema.sql.inc"
     ;
+constexpr const char* kEpisodeSchema =
+#include "ledger/episodes.sql.inc"
+    ;
 
 // 0 for a database without tables.
 size_t format_of(SQLite::Database& db, const fs::path& file) {
@@ -42,6 +45,7 @@ void bring_up_to_date(SQLite::Database& db, const fs::path& file) {
   const size_t format = format_of(db, file);  // another process may have been first
   if (format == 0) db.exec(kSchema);
   if (format == 2) format2::migrate(db);
+  if (format < 3) db.exec(kEpisodeSchema);
   db.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kFormat));
   transaction.commit();
 }

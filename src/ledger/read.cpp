@@ -94,6 +94,12 @@ Bench Ledger::bench(BenchId id) const {
   return bench;
 }
 
+std::optional<DeviceInfo> Ledger::device(BenchId bench) const {
+  const std::lock_guard lock(connection_->mutex);
+  sql::Query row(connection_->db, "SELECT info FROM devices WHERE bench = ?", bench);
+  return row.step() ? std::optional(sql::device_from(row.next<std::string>())) : std::nullopt;
+}
+
 std::vector<Bench> Ledger::benches(const std::string& problem) const {
   const std::lock_guard lock(connection_->mutex);
   std::vector<Bench> found;

@@ -15,7 +15,7 @@ struct Exchange {
   int64_t group = 0;  // equal for calls with the same prompt
   std::string started_at;
   bool answered = false;
-  Answer answer;  // until there is one, its usage is what the call reserved
+  Answer answer;  // until there is one, its usage is what the call has cost and reserved
 
   std::optional<AttemptId> attempt;
   AttemptId lineage{};  // the attempt's, else the parent's
@@ -24,8 +24,11 @@ struct Exchange {
   std::string detail;
   std::optional<Micros> time;    // at the turn's shape
   bool dethroned = false;        // it won, and has proved wrong since
-  bool from_outside = false;     // it was made by `ask`
+  bool from_outside = false;     // it was made by `ask` or `episode start`
   bool came_to_nothing = false;  // no text, no cost and no attempt, as when the server finds a prompt too long
+  bool is_episode = false;
+  int64_t tool_calls = 0;
+  Seconds device_time{};  // of those
 };
 
 // The time of a correct attempt at one shape. A dethroned champion has none.

@@ -1,4 +1,5 @@
 -- Format 3. Attempts and verdicts are only ever added: champions and spend are queries. See docs/ledger.md.
+-- episodes.sql has the rest.
 
 CREATE TABLE benches (
   id INTEGER PRIMARY KEY,
@@ -89,14 +90,6 @@ CREATE TABLE answers (
   estimated INTEGER NOT NULL,
   unpriced INTEGER NOT NULL DEFAULT 0  -- its cost is unknown, and not zero
 );
-
--- All spend. A call without an answer is open, and is charged the most that it can cost.
-CREATE VIEW charges AS
-SELECT c.id AS call, run, started_at, model, effort, move, n.call IS NULL AS open,
-       coalesce(n.input_tokens, reserved_tokens) AS input_tokens, coalesce(n.cached_tokens, 0) AS cached_tokens,
-       coalesce(n.output_tokens, 0) AS output_tokens, coalesce(n.reasoning_tokens, 0) AS reasoning_tokens,
-       coalesce(n.usd, reserved_usd) AS usd, coalesce(n.unpriced, 0) AS unpriced
-FROM calls c LEFT JOIN answers n ON n.call = c.id;
 
 CREATE TABLE attempts (
   id INTEGER PRIMARY KEY,

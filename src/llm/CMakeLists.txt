@@ -1,1 +1,1 @@
-hone_component(llm PUBLIC hone_core PRIVATE CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog)
+hone_component(llm PUBLIC hone_core PRIVATE hone_mcp CURL::libcurl nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -25,13 +25,36 @@ void add_thinking(const Query& query, json& body) {
   }
 }
 
+json messages(const Prompt& prompt) {
+  json all = json::array({{{"role", "user"}, {"content", prompt.user}}});
+  for (const Round& round : prompt.history) {
+    const json said = round.native.empty() ? json(plain_text(round)) : json::parse(round.native);
+    json answer = json::array();
+    for (size_t i = 0; i < round.results.size(); ++i) {
+      answer.push_back({{"type", "tool_result"},
+                        {"tool_use_id", round.calls[i].id},
+                        {"content", round.results[i].text},
+                        {"is_error", round.results[i].is_error()}});
+    }
+    if (!round.remark.empty()) answer.push_back({{"type", "text"}, {"text", round.remark}});
+    all.push_back({{"role", "assistant"}, {"content", said}});
+    all.push_back({{"role", "user"}, {"content", answer}});
+  }
+  return all;
+}
+
 Request request(const Query& query) {
   const json system{{"type", "text"}, {"text", query.prompt.system}, {"cache_control", {{"type", "ephemeral"}}}};
   json body{{"model", query.settings.model},
             {"max_tokens", query.max_tokens},
             {"stream", true},
             {"system", json::array({system})},
-            {"messages", json::array({{{"role", "user"}, {"content", query.prompt.user}}})}};
+            {"messages", messages(query.prompt)}};
+  for (const Tool& tool : query.prompt.tools) {
+    body["tools"].push_back(
+        {{"name", tool.name}, {"description", tool.description}, {"input_schema", json::parse(tool.schema)}});
+  }
+  if (!query.prompt.tools.empty()) body["cache_control"] = {{"type", "ephemeral"}};  // it follows the history's end
   if (!query.settings.effort.empty()) add_thinking(query, body);
   return {endpoint(query.settings.url, "/v1", "/messages"), body, {"anthropic-version: 2026-10-21"}};
 }
@@ -58,11 +81,25 @@ void read_block(const json& block, Transcript& transcript) {
   transcript.thought_bytes += text_of(field(block, {"thinking"})).size();
 }
 
+void keep_block(int64_t place, const json& block, Transcript& transcript) {
+  transcript.put(place, block);
+  transcript.call_bytes += text_of(field(block, {"name"})).size();
+}
+
+void keep_delta(int64_t place, const json& delta, Transcript& transcript) {
+  if (!transcript.pieces.contains(place)) return;
+  Piece& piece = transcript.pieces.at(place);
+  for (const char* key : {"text", "thinking", "signature"}) {
+    if (field(delta, {key}).is_string()) transcript.append(piece.value, key, text_of(field(delta, {key})));
+  }
+  transcript.append_arguments(piece, text_of(field(delta, {"partial_json"})));
+}
+
 void read_stop(const json& holder, Transcript& transcript) {
   const std::string reason = text_of(field(holder, {"stop_reason"}));
   if (reason.empty()) return;
   transcript.reason = reason;
-  if (reason == "end_turn" || reason == "stop_sequence" || reason == "stop" || reason == "eos") {
+  if (reason == "end_turn" || reason == "tool_use" || reason == "stop_sequence" || reason == "stop" || reason == "eos") {
     transcript.end = End::complete;
   } else if (reason == "max_tokens" || reason == "model_context_window_exceeded") {
     transcript.end = End::truncated;
@@ -81,15 +118,37 @@ void read(const json& event, Transcript& transcript) {
   if (type == "content_block_start") read_block(field(event, {"content_block"}), transcript);
   if (type == "content_block_start" || type == "content_block_stop") ++transcript.parts;
   if (type == "content_block_delta") read_block(field(event, {"delta"}), transcript);
+  const int64_t place = count_of(field(event, {"index"}));
+  if (type == "content_block_start") keep_block(place, field(event, {"content_block"}), transcript);
+  if (type == "content_block_delta") keep_delta(place, field(event, {"delta"}), transcript);
   if (type != "message_delta" && type != "message") return;
-  for (const json& block : items(field(event, {"content"}))) read_block(block, transcript);
+  for (const json& block : items(field(event, {"content"}))) {
+    read_block(block, transcript);
+    keep_block(transcript.next_place(), block, transcript);
+  }
   read_stop(type == "message" ? event : field(event, {"delta"}), transcript);
   read_usage(field(event, {"usage"}), transcript);
   transcript.counted = field(event, {"usage"}).is_object();
 }
 
+ModelMessage message(const Transcript& transcript, const Prompt& prompt) {
+  ModelMessage said;
+  for (const auto& [place, piece] : transcript.pieces) {
+    json block = piece.value;
+    if (field(block, {"type"}) == "text" && trim(text_of(field(block, {"text"}))).empty()) continue;
+    if (field(block, {"type"}) == "tool_use") {
+      const std::string arguments = piece.arguments.empty() ? compact_text(field(block, {"input"})) : piece.arguments;
+      if (text_of(field(block, {"id"})).empty()) block["id"] = made_up_id(prompt, said.calls.size());
+      block["input"] = arguments_object(arguments);
+      said.calls.push_back({text_of(field(block, {"id"})), text_of(field(block, {"name"})), arguments});
+    }
+    said.native.push_back(block);
+  }
+  return said;
+}
+
 }  // namespace anthropic
 
-const Api kAnthropic{"x-api-key: ", "adaptive", anthropic::request, anthropic::read};
+const Api kAnthropic{"x-api-key: ", "adaptive", anthropic::request, anthropic::read, anthropic::message};
 
 }  // namespace hone::llm

@@ -17,7 +17,7 @@ Usage in_one_form(const Transcript& transcript) {
   if (std::max(usage.cached, transcript.cache_written) > usage.input) usage.input += cache;
 
   const int64_t beyond = transcript.total_tokens - usage.tokens();
-  const int64_t visible = static_cast<int64_t>(transcript.text.size()) / kMostReplyBytesPerToken;
+  const int64_t visible = static_cast<int64_t>(transcript.visible_bytes()) / kMostReplyBytesPerToken;
   const bool only_covers_text = usage.output >= visible && usage.output - usage.reasoning < visible;
   if (beyond > 0 && beyond == cache && beyond != usage.reasoning) {
     usage.input += beyond;
@@ -46,7 +46,7 @@ void read_totals(const json& counts, Transcript& transcript) {
 
 bool is_counted(const Transcript& transcript) {
   const Usage usage = in_one_form(transcript);
-  return transcript.counted && transcript.end && usage.input > 0 && (usage.output > 0 || transcript.text.empty());
+  return transcript.counted && transcript.end && usage.input > 0 && (usage.output > 0 || transcript.visible_bytes() == 0);
 }
 
 Usage usage_of(const Query& query, const Transcript& transcript, Seconds time) {
@@ -54,8 +54,10 @@ Usage usage_of(const Query& query, const Transcript& transcript, Seconds time) {
   const bool counted = is_counted(transcript);
   if (!counted) {
     // A reply that broke off has lost its count, and is billed all the same, hidden thinking included.
-    if (usage.input == 0) usage.input = estimate_tokens(query.prompt.system.size() + query.prompt.user.size());
-    int64_t output = estimate_tokens(transcript.text.size() + transcript.thought_bytes);
+    const Prompt& prompt = query.prompt;
+    if (usage.input == 0)
+      usage.input = estimate_tokens(prompt.system.size() + prompt.user.size() + prompt.episode_bytes());
+    int64_t output = estimate_tokens(transcript.visible_bytes() + transcript.thought_bytes);
     if (!transcript.end) output = std::max(output, static_cast<int64_t>(time.count() * kHiddenTokensPerSecond));
     usage.output = std::max(usage.output, std::min(output, query.max_tokens));
   }

@@ -9,15 +9,39 @@ namespace openai_responses {
 
 using End = Completion::End;
 
+json input(const Prompt& prompt) {
+  json all = json::array({{{"role", "user"}, {"content", prompt.user}}});
+  for (const Round& round : prompt.history) {
+    if (round.native.empty()) {
+      all.push_back({{"role", "assistant"}, {"content", plain_text(round)}});
+    } else {
+      for (const json& item : json::parse(round.native)) all.push_back(item);
+    }
+    for (size_t i = 0; i < round.results.size(); ++i)
+      all.push_back({{"type", "function_call_output"}, {"call_id", round.calls[i].id}, {"output", round.results[i].text}});
+    if (!round.remark.empty()) all.push_back({{"role", "user"}, {"content", round.remark}});
+  }
+  return all;
+}
+
 Request request(const Query& query) {
   json body{{"model", query.settings.model},
-            {"input", json::array({{{"role", "user"}, {"content", query.prompt.user}}})},
+            {"input", input(query.prompt)},
             {"max_output_tokens", query.max_tokens},
             {"prompt_cache_key", "hone-" + content_hash({query.prompt.system})},
             {"stream", true},
             {"store", false}};
-  if (takes_cache_breakpoints(query.settings.model) && !query.older_form) {
-    // Left to themselves, these models cache up to the end of the last message, which no later call repeats.
+  for (const Tool& tool : query.prompt.tools) {
+    body["tools"].push_back({{"type", "function"},
+                             {"name", tool.name},
+                             {"description", tool.description},
+                             {"parameters", json::parse(tool.schema)},
+                             {"strict", false}});
+  }
+  // The server stores nothing, so reasoning can come back only in this form.
+  if (!query.prompt.tools.empty()) body["include"] = json::array({"reasoning.encrypted_content"});
+  if (takes_cache_breakpoints(query.settings.model) && !query.older_form && query.prompt.tools.empty()) {
+    // Left to themselves, these models cache up to the end of the last message, which only an episode repeats.
     const json prefix{
         {"type", "input_text"}, {"text", query.prompt.system}, {"prompt_cache_breakpoint", {{"mode", "explicit"}}}};
     body["input"].insert(body["input"].begin(), json{{"role", "developer"}, {"content", json::array({prefix})}});
@@ -42,8 +66,17 @@ void read_output(const json& response, Transcript& transcript) {
   if (transcript.text.empty()) transcript.text = text;
 }
 
+void keep_item(const json& item, Transcript& transcript) {
+  transcript.put(transcript.next_place(), item);
+  if (field(item, {"type"}) != "function_call") return;
+  transcript.call_bytes += text_of(field(item, {"name"})).size() + text_of(field(item, {"arguments"})).size();
+}
+
 void read_ending(const json& response, bool incomplete, Transcript& transcript) {
   read_output(response, transcript);
+  if (transcript.pieces.empty()) {
+    for (const json& item : items(field(response, {"output"}))) keep_item(item, transcript);
+  }
   if (const json& counts = field(response, {"usage"}); counts.is_object()) {
     transcript.usage = {count_of(field(counts, {"input_tokens"})),
                         count_of(field(counts, {"input_tokens_details", "cached_tokens"})),
@@ -68,6 +101,8 @@ void read(const json& event, Transcript& transcript) {
   if (type == "response.refusal.delta") transcript.reason += delta;
   if (type.starts_with("response.reasoning")) transcript.thought_bytes += delta.size();
   if (type.starts_with("response.output_item.")) ++transcript.parts;
+  if (type == "response.function_call_arguments.delta") transcript.piece_bytes += delta.size();  // as a sign of life
+  if (type == "response.output_item.done") keep_item(field(event, {"item"}), transcript);
   if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
     read_ending(response, type == "response.incomplete", transcript);
   }
@@ -77,9 +112,24 @@ void read(const json& event, Transcript& transcript) {
   }
 }
 
+ModelMessage message(const Transcript& transcript, const Prompt& prompt) {
+  ModelMessage said;
+  for (const auto& [place, piece] : transcript.pieces) {
+    json item = piece.value;
+    if (field(item, {"type"}) == "function_call") {
+      if (text_of(field(item, {"call_id"})).empty()) item["call_id"] = made_up_id(prompt, said.calls.size());
+      const std::string arguments = text_of(field(item, {"arguments"}));
+      said.calls.push_back({text_of(field(item, {"call_id"})), text_of(field(item, {"name"})), arguments});
+      if (!parse_in_order(arguments).is_object()) item["arguments"] = "{}";
+    }
+    said.native.push_back(item);
+  }
+  return said;
+}
+
 }  // namespace openai_responses
 
 const Api kOpenAiResponses{"Authorization: Bearer ", "prompt_cache_", openai_responses::request,
-                           openai_responses::read};
+                           openai_responses::read, openai_responses::message};
 
 }  // namespace hone::llm

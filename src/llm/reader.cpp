@@ -12,6 +12,8 @@ namespace {
 
 using End = Completion::End;
 
+constexpr size_t kMostPieces = 2000;
+
 // Errors that no wait cures, though some come as a 429 or in mid-stream.
 constexpr std::array<std::string_view, 11> kFinalCodes{
     "insufficient_quota", "spend_limit",          "credit_balance",   "usage_limit",     "billing_error",   "PerDay",
@@ -22,7 +24,7 @@ constexpr std::array<std::string_view, 3> kPolicyCodes{"invalid_prompt", "bio_po
 std::string codes_of(json error) {
   if (!error.is_object()) return "";
   error.erase("message");
-  return error.dump(-1, ' ', false, json::error_handler_t::replace);
+  return compact_text(error);
 }
 
 bool has_any(const std::string& codes, const auto& known) {
@@ -48,14 +50,14 @@ bool is_passing(int status, const HttpResponse& response) {
 Received Reader::feed(std::string_view bytes) {
   const size_t before = progress();
   for (const std::string& data : events_.feed(bytes))
-    take(trim(data) == "[DONE]" ? json("[DONE]") : parse_shallow(data));
+    take(trim(data) == "[DONE]" ? json("[DONE]") : parse_in_order(data));
   if (too_long()) return Received::too_much;
   return progress() == before ? Received::filler : Received::progress;
 }
 
 // Comments, pings and empty deltas leave it as it is.
 size_t Reader::progress() const {
-  return transcript_.text.size() + transcript_.thought_bytes + transcript_.reason.size() + transcript_.parts +
+  return transcript_.text.size() + transcript_.thought_bytes + transcript_.reason.size() + transcript_.parts + transcript_.piece_bytes +
          static_cast<size_t>(transcript_.usage.tokens()) + (transcript_.end ? 1 : 0);
 }
 
@@ -73,13 +75,14 @@ void Reader::take(const json& event) {
 }
 
 bool Reader::too_long() const {
-  return transcript_.text.size() + transcript_.reason.size() > kReplyLimit ||
+  return transcript_.visible_bytes() + transcript_.reason.size() > kReplyLimit ||
+         transcript_.piece_bytes > 8 * kReplyLimit || transcript_.pieces.size() > kMostPieces ||
          transcript_.thought_bytes > 4 * kReplyLimit || events_.buffered() > 2 * kReplyLimit;
 }
 
 Completion Reader::finish(HttpResponse& response) {
   feed("\n\n");
-  const json unframed = parse_shallow(events_.other_text());
+  const json unframed = parse_in_order(events_.other_text());
   if (unframed.is_object()) take(unframed);
   for (const json& event : items(unframed)) take(event);
 

@@ -21,7 +21,7 @@ constexpr std::string_view kAdvice =
     "Give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH, llama.cpp: --ctx-size, vLLM: --max-model-len), "
     "or choose another model";
 
-size_t bytes_of(const Prompt& prompt) { return prompt.system.size() + prompt.user.size(); }
+size_t bytes_of(const Prompt& prompt) { return prompt.system.size() + prompt.user.size() + prompt.episode_bytes(); }
 
 // Indentation and rules take hardly any tokens, so a run of one sign counts as one byte.
 double dense_bytes(std::string_view text) {
@@ -78,7 +78,7 @@ std::optional<int64_t> TokenLimits::lower(const LengthError& error, const Prompt
 
 std::optional<Overflow> TokenLimits::note_count(const Prompt& prompt, int64_t counted) {
   const std::scoped_lock lock(mutex_);
-  const size_t bytes = bytes_of(prompt);
+  const size_t bytes = bytes_of(prompt) - prompt.episode_bytes();
   const double most = static_cast<double>(counted) * (is_round(counted) ? kMostAtRoundCount : kMostBytesPerToken);
   if (dense_bytes(prompt.system) + dense_bytes(prompt.user) <= most) longest_read_ = std::max(longest_read_, bytes);
   // Some servers leave out of their count what they had cached: the system text, once they have read it.

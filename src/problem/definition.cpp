@@ -155,27 +155,16 @@ Board read_board(const Yaml& yaml) {
 std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
   std::vector<Case> cases;
   for (const Yaml& item : yaml.items()) {
-    std::vector<std::string> words = split(item.text() + " ", ' ');
-    std::erase_if(words, [](const std::string& word) { return word.empty(); });
-    const Shape shape = read_shape(item, words.empty() ? "" : words[0], problem.contract);
-    if (words.size() == 1) {
-      std::ranges::copy(problem.every_family(shape), std::back_inserter(cases));
-      continue;
+    const std::string text = item.text();
+    std::vector<Case> named;
+    try {
+      named = parse_cases(problem, text);
+    } catch (const UsageError& error) {
+      throw item.error(error.what());
     }
-    Case input{shape, words[1], problem.default_parameters};
-    if (std::ranges::count(problem.contract.families, input.family) == 0) {
-      throw item.error(
-          fmt::format(R"(unknown family "{}" ({}))", input.family, suggest(input.family, problem.contract.families)));
-    }
-    for (size_t i = 2; i < words.size(); ++i) {
-      const std::optional<double> value = parse_number(words[i]);
-      if (!value || i - 2 >= input.parameters.size()) {
-        throw item.error("after the family come numbers for: " + join(problem.contract.parameters, ", "));
-      }
-      input.parameters[i - 2] = *value;
-    }
-    if (std::ranges::count(cases, input) > 0) throw item.error("this case is listed twice");
-    cases.push_back(input);
+    const bool names_family = contains(trim(text), " ");
+    if (names_family && std::ranges::count(cases, named.front()) > 0) throw item.error("this case is listed twice");
+    std::ranges::copy(named, std::back_inserter(cases));
   }
   return cases;
 }

@@ -1,1 +1,1 @@
-hone_component(search PUBLIC hone_agent hone_ledger PRIVATE spdlog::spdlog)
+hone_component(search PUBLIC hone_tools PRIVATE spdlog::spdlog)

@@ -34,12 +34,20 @@ void BudgetTracker::Billing::learn(const Reservation& reservation, const Answer&
   tokens_per_byte = std::max(tokens_per_byte.value_or(0), rate);
 }
 
-Reservation BudgetTracker::Billing::worst_case(size_t prompt_bytes, int64_t max_tokens) const {
+Reservation BudgetTracker::Billing::worst_case(const Demand& demand, int64_t max_tokens) const {
   const double rate = tokens_per_byte ? kMargin * *tokens_per_byte : kFirstTokensPerByte;
-  Usage usage{.input = round_up(rate * static_cast<double>(prompt_bytes)),
+  Usage usage{.input = std::max(demand.least_input, round_up(rate * static_cast<double>(demand.prompt_bytes))),
               .output = max_tokens + round_up(kMargin * static_cast<double>(overrun))};
   usage.usd = std::max(cost_of(usage, 0, price), cost_of(usage, usage.input, price)) * (has_answered ? 1 : kFirstFee);
-  return {max_tokens, usage, prompt_bytes};
+  return {max_tokens, usage, demand.least_input > 0 ? 0 : demand.prompt_bytes};
+}
+
+int64_t BudgetTracker::Billing::longest_affordable(const ModelSettings& model, const Demand& demand) const {
+  const auto limits = std::views::iota(int64_t{1}, model.reply_limit() + 1);
+  const auto is_affordable = [&](int64_t limit) {
+    return !demand.most_usd || worst_case(demand, limit).usage.usd <= std::max(*demand.most_usd, 0.0);
+  };
+  return std::ranges::partition_point(limits, is_affordable) - limits.begin();
 }
 
 BudgetTracker::Billing& BudgetTracker::billing_of(const ModelSettings& model) {
@@ -78,22 +86,27 @@ bool BudgetTracker::fits(const Usage& usage) const {
   return (!budget_.usd || total.usd <= *budget_.usd) && (!budget_.tokens || total.tokens() <= *budget_.tokens);
 }
 
+bool BudgetTracker::episode_affords(const ModelSettings& model, const Demand& demand) {
+  const std::lock_guard lock(mutex_);
+  return billing_of(model).longest_affordable(model, demand) >= std::min(kShortestLimit, model.reply_limit());
+}
+
 // The reply's limit shrinks to what is left: with no call in flight down to the longest reply so far, and beside other
 // calls only where the user has set none and the rest is still ample.
-std::optional<Reservation> BudgetTracker::quote(const ModelSettings& model, size_t prompt_bytes) {
+std::optional<Reservation> BudgetTracker::quote(const ModelSettings& model, const Demand& demand) {
   const Billing& billing = billing_of(model);
   // Until its first bill, nobody knows what a model really costs.
   if ((budget_.usd || budget_.tokens) && !billing.has_answered && billing.open_calls > 0) return std::nullopt;
 
-  const int64_t most = model.reply_limit();
+  const int64_t most = std::max<int64_t>(billing.longest_affordable(model, demand), 1);
   const int64_t beside_others = model.max_tokens ? most : std::max(kAmpleLimit, 2 * billing.longest_reply);
   const int64_t least =
       std::min(most, open_calls_ > 0 ? beside_others : std::max(kShortestLimit, billing.longest_reply));
   const auto limits = std::views::iota(least, most + 1);
   const auto too_dear = std::ranges::partition_point(
-      limits, [&](int64_t limit) { return fits(billing.worst_case(prompt_bytes, limit).usage); });
-  if (too_dear != limits.begin()) return billing.worst_case(prompt_bytes, *(too_dear - 1));
-  if (open_calls_ == 0) shortfall_ = describe_shortfall(billing.worst_case(prompt_bytes, least).usage);
+      limits, [&](int64_t limit) { return fits(billing.worst_case(demand, limit).usage); });
+  if (too_dear != limits.begin()) return billing.worst_case(demand, *(too_dear - 1));
+  if (open_calls_ == 0) shortfall_ = describe_shortfall(billing.worst_case(demand, least).usage);
   return std::nullopt;
 }
 
@@ -105,12 +118,12 @@ std::string BudgetTracker::describe_shortfall(const Usage& need) const {
                      need.tokens());
 }
 
-std::optional<Reservation> BudgetTracker::reserve(const ModelSettings& model, size_t prompt_bytes,
+std::optional<Reservation> BudgetTracker::reserve(const ModelSettings& model, const Demand& demand,
                                                   const std::function<bool()>& give_up) {
   while (!give_up()) {
     throw_if_stopped();
     std::unique_lock lock(mutex_);
-    if (const std::optional<Reservation> reservation = shortfall_ ? std::nullopt : quote(model, prompt_bytes)) {
+    if (const std::optional<Reservation> reservation = shortfall_ ? std::nullopt : quote(model, demand)) {
       ++open_calls_;
       ++billing_of(model).open_calls;
       account_.reserved += reservation->usage;

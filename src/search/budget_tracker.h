@@ -12,11 +12,18 @@
 
 namespace hone {
 
+// What is known of a call before it is sent.
+struct Demand {
+  size_t prompt_bytes = 0;
+  int64_t least_input = 0;         // in tokens, where the server has counted most of the prompt before
+  std::optional<double> most_usd;  // what its episode has left
+};
+
 // What is set aside for one call.
 struct Reservation {
   int64_t max_tokens = 0;  // the limit to send
   Usage usage;             // the most that the call can cost
-  size_t prompt_bytes = 0;
+  size_t prompt_bytes = 0;  // zero if its count of tokens says nothing of other prompts
 };
 
 struct Account {
@@ -40,9 +47,12 @@ class BudgetTracker {
   bool take_attempt();    // false if none is left
   void return_attempt();  // one that came to nothing and cost nothing
 
+  // Whether the episode's own money pays for a reply of a useful length.
+  [[nodiscard]] bool episode_affords(const ModelSettings& model, const Demand& demand);
+
   // Waits while the calls in flight hold what this one needs. Nothing if it cannot fit even without them, after which
   // allows_call() is false, or once `give_up` is true. A stop request throws Interrupted.
-  std::optional<Reservation> reserve(const ModelSettings& model, size_t prompt_bytes,
+  std::optional<Reservation> reserve(const ModelSettings& model, const Demand& demand,
                                      const std::function<bool()>& give_up);
   void settle(const ModelSettings& model, const Reservation& reservation, const Answer& answer);
   [[nodiscard]] bool allows_call() const;
@@ -61,13 +71,14 @@ class BudgetTracker {
     bool has_answered = false;
 
     void learn(const Reservation& reservation, const Answer& answer);
-    [[nodiscard]] Reservation worst_case(size_t prompt_bytes, int64_t max_tokens) const;
+    [[nodiscard]] Reservation worst_case(const Demand& demand, int64_t max_tokens) const;
+    [[nodiscard]] int64_t longest_affordable(const ModelSettings& model, const Demand& demand) const;
   };
 
   Billing& billing_of(const ModelSettings& model);
   [[nodiscard]] bool has_attempts() const;
   [[nodiscard]] bool fits(const Usage& usage) const;
-  std::optional<Reservation> quote(const ModelSettings& model, size_t prompt_bytes);
+  std::optional<Reservation> quote(const ModelSettings& model, const Demand& demand);
   [[nodiscard]] std::string describe_shortfall(const Usage& need) const;
 
   const Budget budget_;

@@ -11,6 +11,7 @@ namespace hone {
 namespace {
 
 constexpr size_t kRecent = 6, kWins = 12, kDeadEnds = 16, kRivals = 4, kAncestors = 8;
+constexpr int kLessons = 8;        // from this problem, and as many from others
 constexpr int kGenerations = 400;  // how far back ancestors are looked for
 constexpr size_t kAdviceTurns = 12;
 constexpr double kExpiry = 1.15;  // a verdict lapses once the champion is this much faster than it was then
@@ -58,6 +59,17 @@ std::string latest_advice(const Ledger& ledger, const std::vector<Exchange>& tri
   return "";
 }
 
+// What the emulator has shown says nothing of a GPU.
+std::vector<Lesson> lessons_for(const Ledger& ledger, const Bench& bench) {
+  std::vector<Lesson> chosen;
+  int own = 0, foreign = 0;
+  for (const Lesson& lesson : ledger.lessons()) {
+    if (lesson.emulated && !bench.emulated) continue;
+    if (++(lesson.problem == bench.problem ? own : foreign) <= kLessons) chosen.push_back(lesson);
+  }
+  return chosen;
+}
+
 // What the compiler printed about a kernel that works.
 std::string warnings_of(const Attempt& attempt) {
   return is_correct(attempt.verdict.outcome) ? attempt.verdict.log : "";
@@ -94,6 +106,7 @@ PromptContext gather(const Ledger& ledger, const Problem& problem, const SearchS
 
   if (turn.other) context.other = ledger.attempt(*turn.other);
   remember(context, state);
+  context.lessons = lessons_for(ledger, state.bench());
   context.ancestry = ancestry(ledger, turn.parent, context.parent.lineage);
   describe_last_attempt(ledger, problem, context);
   context.advice = latest_advice(ledger, state.exchanges_at(turn.shape));

@@ -44,13 +44,13 @@ size_t ModelProposer::choose_model(const std::vector<ModelSettings>& models) {
   return std::discrete_distribution<size_t>(shares.begin(), shares.end())(random_);
 }
 
-Call ModelProposer::draft(const PromptLimit& limit, const std::optional<Shape>& only) {
+Call ModelProposer::draft(const PromptLimit& limit, const std::optional<Shape>& only, bool may_advise) {
   state_.refresh();
-  TurnScope scope{.only = only, .blank = context_.problem.blank};
+  TurnScope scope{.only = only, .blank = context_.problem.blank, .may_advise = may_advise};
   std::map<AttemptId, size_t> needs;  // of the kernels that stand for their shapes
   std::optional<size_t> least;
   while (const std::optional<Turn> turn = choose_turn(state_, settings_, random_, scope)) {
-    Prompt prompt = write(*turn, limit.aim);
+    Prompt prompt = write(*turn, limit);
     if (prompt.bytes() <= limit.most) {
       for (const auto& [kernel, bytes] : needs) {
         if (!reported_.insert(kernel).second) continue;
@@ -69,15 +69,16 @@ Call ModelProposer::draft(const PromptLimit& limit, const std::optional<Shape>& 
 }
 
 void ModelProposer::revise(Call& call, const PromptLimit& limit) const {
-  Prompt prompt = write(call.turn, limit.aim);
+  Prompt prompt = write(call.turn, limit);
   if (prompt.bytes() <= limit.most) call.prompt = std::move(prompt);
 }
 
-Prompt ModelProposer::write(const Turn& turn, size_t limit) const {
+Prompt ModelProposer::write(const Turn& turn, const PromptLimit& limit) const {
   const bool with_history = settings_.strategy == Strategy::beam;
   PromptContext context = gather(context_.ledger, context_.problem, state_, turn, with_history);
   if (!with_history) context.turn.to_beat = {};
-  return writer_.write(std::move(context), limit);
+  context.audience = limit.audience;
+  return writer_.write(std::move(context), limit.aim);
 }
 
 }  // namespace hone

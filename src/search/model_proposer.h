@@ -21,13 +21,13 @@ class ModelProposer {
 
   // The next call, not yet recorded, and for no model in particular. A kernel that fits no prompt is passed over. If
   // none fits, this throws an Error that says what limit is needed.
-  Call draft(const PromptLimit& limit, const std::optional<Shape>& only = std::nullopt);
+  Call draft(const PromptLimit& limit, const std::optional<Shape>& only = std::nullopt, bool may_advise = true);
 
   // Writes a draft's prompt again, with what the ledger has learnt of its kernel since.
   void revise(Call& call, const PromptLimit& limit) const;
 
  private:
-  [[nodiscard]] Prompt write(const Turn& turn, size_t limit) const;
+  [[nodiscard]] Prompt write(const Turn& turn, const PromptLimit& limit) const;
 
   const RunContext& context_;
   SearchSettings settings_;

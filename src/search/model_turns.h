@@ -35,8 +35,9 @@ class ModelTurns {
 
   using Judge = std::function<Outcome(AttemptId)>;
 
-  // One turn: writes a prompt, pays a model to answer it, records the reply, and has `judge` judge the attempt that it
-  // makes. False, with nothing done, once the budget or the ending allows no more.
+  // One turn: writes a prompt, pays a model to answer it or to work through an episode, and has `judge` judge the
+  // attempt that this makes. The episodes that the run left open come first. False, with nothing done, once the budget
+  // or the ending allows no more.
   bool take(const Judge& judge);
 
   [[nodiscard]] std::vector<Activity> activities() const;  // the longest first
@@ -52,11 +53,18 @@ class ModelTurns {
   std::optional<Job> next_job();
   Job draft(std::unique_lock<std::mutex>& drafting);
   Completion consult(const Job& job);
+  void take_reply(const Job& job, const Completion& reply, const Judge& judge);
+  void open_episode(const Job& job, const std::optional<Completion>& first);
+  std::optional<CallId> next_open_episode();
+  void finish_episode(CallId id, LanguageModel* model, const Judge& judge);
+  [[nodiscard]] LanguageModel::Watcher watcher_for(const Call& call);
+  void forget_activity(CallId id);
   int note_trouble(const Job& job, const Completion& reply, const std::optional<Proposal>& proposal);
 
   const RunContext& context_;
   const Models& models_;
   const int samples_;
+  const EpisodeLimits episode_limits_;
   Seeder& seeder_;
   BudgetTracker& budget_;
   RunEnding& ending_;
@@ -66,6 +74,7 @@ class ModelTurns {
   std::mutex drafting_;  // held until a call is recorded, so that the next draft knows of it
   ModelProposer proposer_;
   std::deque<Job> further_samples_;
+  std::deque<CallId> open_episodes_;
 
   mutable std::mutex activities_mutex_;
   std::map<CallId, Activity> activities_;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "agent/prompt_context.h"
 #include "core/language_model.h"
 
 namespace hone {
@@ -12,6 +13,7 @@ namespace hone {
 struct PromptLimit {
   size_t aim = 0, most = 0;
   std::string cause;  // what the server did, and the cure; empty for the configured limit
+  Audience audience = Audience::model;
 };
 
 // How long a prompt each model may get: the configured limit, until its server shows that it takes less. Threads may

@@ -2,27 +2,13 @@
 
 #include "agent/prompt_files.h"
 #include "agent/reply.h"
+#include "search/episode_player.h"
 #include "search/proposer.h"
 
 namespace hone {
 namespace {
 
 using End = Completion::End;
-
-KnobValues inherited_knobs(const Candidate& parent, Candidate child) {
-  try {
-    child.knobs = resolve_knobs({child.source, {}, child.headers});
-    const KnobValues defaults =
-        parent.knobs.empty() ? KnobValues() : resolve_knobs({parent.source, {}, parent.headers});
-    for (auto& [name, value] : child.knobs) {
-      if (defaults.contains(name) && defaults.at(name) == value && parent.knobs.contains(name))
-        value = parent.knobs.at(name);
-    }
-    return resolve_knobs(child);
-  } catch (const Fault&) {
-    return {};  // the compile stage reports the malformed knob
-  }
-}
 
 }  // namespace
 
@@ -55,9 +41,16 @@ std::optional<Proposal> proposal_from(const RunContext& context, const Turn& tur
 
 void write_off_open_calls(const RunContext& context) {
   for (const CallId id : context.ledger.unanswered(context.run.id)) {
-    const Call call = context.ledger.exchange(id).call;
-    Completion reply{End::interrupted, "the run was killed while the model was answering", {"", call.reserved, true}};
-    reply.answer.usage.unpriced_calls = call.reserved.usd > 0 ? 0 : 1;
+    const Exchange exchange = context.ledger.exchange(id);
+    const Call& call = exchange.call;
+    const std::optional<Usage> reserved = exchange.is_episode ? context.ledger.open_request(id) : call.reserved;
+    if (!reserved) continue;
+    Completion reply{End::interrupted, "the run was killed while the model was answering", {"", *reserved, true}};
+    reply.answer.usage.unpriced_calls = reserved->usd > 0 ? 0 : 1;
+    if (exchange.is_episode) {
+      context.ledger.add_round(id, round_of(reply));
+      continue;
+    }
     context.ledger.add_answer(context.run, id, reply.answer, proposal_from(context, call.turn, reply),
                               context.clock.elapsed());
   }

@@ -18,7 +18,7 @@ Proposal proposal_of(const Turn& turn, const std::string& idea, const Candidate&
 // What a reply proposes: with a rejection if it yields no kernel. Nothing for advice.
 std::optional<Proposal> proposal_from(const RunContext& context, const Turn& turn, const Completion& reply);
 
-// Charges the calls that a killed run left open all that they had reserved.
+// Charges the calls that a killed run left open all that they had reserved. Its episodes stay open.
 void write_off_open_calls(const RunContext& context);
 
 }  // namespace hone

@@ -2,6 +2,7 @@
 
 #include "core/evaluator.h"
 #include "ledger/ledger.h"
+#include "tools/tools.h"
 
 namespace hone {
 
@@ -21,6 +22,10 @@ struct RunContext {
   Bench bench;
   Run run;
   RunClock clock;
+  DraftCompiler* compiler = nullptr;
+  DraftTester* tester = nullptr;  // null where drafts cannot be run, so that models give single replies
+
+  [[nodiscard]] ToolContext for_tools() const { return {ledger, problem, bench, compiler, tester}; }
 };
 
 }  // namespace hone

@@ -8,6 +8,9 @@ namespace {
 constexpr int kMostInconclusive = 20;
 constexpr int kMostUselessReplies = 6;
 constexpr Seconds kWatchPeriod{0.1};
+constexpr Seconds kVerdictTime{60};
+
+Ending out_of_time(Seconds limit) { return {fmt::format("the budget of {} is used", format_duration(limit))}; }
 
 }  // namespace
 
@@ -27,7 +30,13 @@ void RunEnding::check_time() {
   std::unique_lock lock(mutex_);
   const std::optional<Seconds> limit = limit_;
   lock.unlock();
-  if (limit && clock_.elapsed() >= *limit) abort({fmt::format("the budget of {} is used", format_duration(*limit))});
+  if (limit && clock_.elapsed() >= *limit) abort(out_of_time(*limit));
+}
+
+void RunEnding::end_unless_time_for(Seconds work) {
+  const std::lock_guard lock(mutex_);
+  if (ending_ || !limit_) return;
+  if (clock_.elapsed() + work + std::min(kVerdictTime, *limit_ / 10) >= *limit_) ending_ = out_of_time(*limit_);
 }
 
 void RunEnding::end(const Ending& ending) {

@@ -30,6 +30,9 @@ class RunEnding {
   // Also interrupts every wait in the process, for as long as this object lives.
   void abort(const Ending& ending);
 
+  // Ends the run if work of this length, and a verdict after it, would not be done by the time limit.
+  void end_unless_time_for(Seconds work);
+
   // Too many verdicts in a row that say nothing of their candidates end the run.
   void count_verdict(const Verdict& verdict);
 

@@ -31,7 +31,7 @@ int stale_turns(const std::vector<Exchange>& exchanges, bool advice_counts) {
 class Strategist {
  public:
   Strategist(const SearchState& state, const SearchSettings& settings, Random& random, const TurnScope& scope)
-      : state_(state), settings_(settings), random_(random), too_long_(scope.too_long) {
+      : state_(state), settings_(settings), random_(random), too_long_(scope.too_long), may_advise_(scope.may_advise) {
     for (const BenchShape& entry : state.bench().shapes) {
       if (scope.only.value_or(entry.shape) != entry.shape) continue;
       if (!state.champion(entry.shape)) {
@@ -138,7 +138,7 @@ class Strategist {
     std::erase_if(beam, [&](const Measurement& member) { return !fits(member.attempt); });
     beam.resize(std::min(beam.size(), static_cast<size_t>(settings_.beam)));
     const AttemptId best = beam.front().attempt;
-    if (stale_turns(tried, true) >= settings_.plateau) return turn(Move::advise, shape, best);
+    if (may_advise_ && stale_turns(tried, true) >= settings_.plateau) return turn(Move::advise, shape, best);
     if (stale_turns(tried, false) < kFreshTurns) return turn(Move::refine, shape, best);
 
     // Ideas that gained nothing alone may gain together.
@@ -173,6 +173,7 @@ class Strategist {
   const SearchSettings& settings_;
   Random& random_;
   const std::set<AttemptId>& too_long_;
+  const bool may_advise_;
   std::vector<BenchShape> shapes_;  // those with a kernel to work on
   std::vector<Shape> blanks_;       // those that await their first
 };
@@ -192,18 +193,26 @@ std::vector<double> model_shares(const std::vector<Exchange>& exchanges, const s
   for (const ModelSettings& model : models) {
     double gain = kPriorGain;
     double cost = 0;
+    const bool is_listed_both_ways = std::ranges::any_of(models, [&](const ModelSettings& other) {
+      return other.model == model.model && other.effort == model.effort && other.tools != model.tools;
+    });
+    bool was_tried = false;
     for (const Exchange& exchange : exchanges) {
       if (exchange.call.model != model.model || exchange.call.effort != model.effort) continue;
+      was_tried = true;
+      if (is_listed_both_ways && exchange.is_episode != model.tools) continue;
       gain += std::min(gain_of(exchange), kMostGain);
       cost += std::max(exchange.answer.usage.usd, kLeastCost);
     }
-    if (cost == 0) {
+    if (!was_tried) {
       std::vector<double> only(models.size());
       only[rates.size()] = 1;
       return only;
     }
-    rates.push_back(gain / cost);
+    rates.push_back(cost > 0 ? gain / cost : 0);
   }
+  // A way of working that has had no call yet is trusted as far as the best.
+  std::ranges::replace(rates, 0.0, std::ranges::max(rates));
   const double total = std::accumulate(rates.begin(), rates.end(), 0.0);
   const double even = 1.0 / static_cast<double>(models.size());
   for (double& rate : rates) rate = kLeastShare * even + (1 - kLeastShare) * rate / total;

@@ -15,6 +15,7 @@ struct TurnScope {
   std::optional<Shape> only;
   bool blank = false;            // the problem comes without a kernel, so a model writes each shape's first
   std::set<AttemptId> too_long;  // kernels that fit no prompt
+  bool may_advise = true;
 };
 
 // What to ask a model next. Nothing if there is no kernel to work on.

@@ -40,16 +40,19 @@ Rate wilson(int count, int trials) {
 
 std::vector<Yield> yields(const Ledger& ledger, const std::vector<Bench>& benches, const Division& division,
                           std::optional<RunId> run) {
-  std::map<std::array<std::string, 3>, Yield> groups;
+  std::map<std::array<std::string, 4>, Yield> groups;
   for (const Bench& bench : benches) {
     std::map<CallId, double> gains = score_gains(ledger, bench);
     for (const Exchange& exchange : ledger.exchanges(bench.id)) {
       const Call& call = exchange.call;
       if (!exchange.answered || run.value_or(call.run) != call.run || exchange.came_to_nothing) continue;
       if (division.by_effort && exchange.from_outside) continue;  // hone does not know their effort
+      if (division.by_kind && call.turn.move == Move::advise) continue;
       const std::optional<Outcome> outcome = final_outcome(exchange);
       Yield& yield = groups[{division.by_model ? call.model : "", division.by_effort ? call.effort : "",
-                             division.by_move ? to_string(call.turn.move) : ""}];
+                             division.by_move ? to_string(call.turn.move) : "", division.by_kind ? kind_of(exchange) : ""}];
+      yield.tool_calls += exchange.tool_calls;
+      yield.device_time += exchange.device_time;
       ++yield.calls;
       yield.usage += exchange.answer.usage;
       yield.gain += gains[call.id];
@@ -60,7 +63,7 @@ std::vector<Yield> yields(const Ledger& ledger, const std::vector<Bench>& benche
   }
   std::vector<Yield> all;
   for (auto& [key, yield] : groups) {
-    std::tie(yield.model, yield.effort, yield.move) = std::tuple_cat(key);
+    std::tie(yield.model, yield.effort, yield.move, yield.kind) = std::tuple_cat(key);
     yield.correct = wilson(yield.correct.count, yield.judged);
     yield.promoted = wilson(yield.promoted.count, yield.judged);
     all.push_back(yield);

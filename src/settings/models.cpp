@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "settings/agents.h"
 #include "settings/providers.h"
 #include "support/paths.h"
 #include "support/secrets.h"
@@ -120,14 +121,21 @@ ModelSettings with_safe_name(ModelSettings model, const Yaml& yaml) {
   return model;
 }
 
+ModelSettings read_agent(const Yaml& command) {
+  if (trim(command.text()).empty()) throw command.error("agent is claude, codex, or the command line of another");
+  return agent_settings(command.text());
+}
+
 ModelSettings read_model(const Yaml& yaml) {
   if (yaml.is_scalar()) {
     if (const std::optional<ModelSettings> named = from_shorthand(yaml.text())) return with_safe_name(*named, yaml);
     throw no_provider(yaml);
   }
   yaml.allow_keys({"api", "url", "model", "command", "key_env", "effort", "max_tokens", "max_tokens_field", "extra",
-                   "headers", "price", "patience_seconds", "outage_minutes"});
-  ModelSettings model = with_safe_name(read_server(yaml), yaml);
+                   "headers", "price", "patience_seconds", "outage_minutes", "tools", "agent"});
+  if (yaml["agent"]) yaml.allow_keys({"agent", "patience_seconds"});
+  ModelSettings model = with_safe_name(yaml["agent"] ? read_agent(yaml["agent"]) : read_server(yaml), yaml);
+  if (const Yaml value = yaml["tools"]) model.tools = value.boolean();
   if (const Yaml value = yaml["key_env"]) model.key_env = read_variable_name(value, "key_env");
   model.headers = read_headers(yaml["headers"]);
   if (const Yaml value = yaml["effort"]) model.effort = value.text();
@@ -150,7 +158,7 @@ ModelSettings choose(const std::vector<ModelSettings>& listed, const Yaml& name)
     if (same || model.model == name.text()) return model;
   }
   if (named) return *named;
-  if (listed.empty() || listed.front().api == "command") throw no_provider(name);
+  if (listed.empty() || listed.front().url.empty()) throw no_provider(name);
   ModelSettings model = listed.front();
   model.model = name.text();
   model.price.reset();
@@ -162,7 +170,14 @@ ModelSettings choose(const std::vector<ModelSettings>& listed, const Yaml& name)
 std::vector<ModelSettings> read_models(const Yaml& settings) {
   std::vector<ModelSettings> models;
   for (const Yaml& model : settings["models"].items()) models.push_back(read_model(model));
-  if (const Yaml name = settings["model"]) models = {with_safe_name(choose(models, name), name)};
+  const Yaml name = settings["model"], agent = settings["agent"];
+  if (name && agent && name.is_override() == agent.is_override())
+    throw agent.error("give a model or an agent; to use both, list them under `models`");
+  if (agent && (!name || agent.is_override())) {
+    models = {with_safe_name(read_agent(agent), agent)};
+  } else if (name) {
+    models = {with_safe_name(choose(models, name), name)};
+  }
   for (const char* key : {"effort", "price", "max_tokens"}) {
     if (settings[key] && models.empty()) throw settings[key].error(fmt::format("{} needs a model: add --model", key));
   }
@@ -170,6 +185,7 @@ std::vector<ModelSettings> read_models(const Yaml& settings) {
     if (const Yaml value = settings["effort"]) model.effort = value.text();
     if (const Yaml value = settings["max_tokens"]) model.max_tokens = value.integer(1, 100'000'000);
     if (const Yaml value = settings["price"]) model.price = read_price(value);
+    if (const Yaml value = settings["tools"]) model.tools = value.boolean();
   }
   return models;
 }

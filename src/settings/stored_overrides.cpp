@@ -35,7 +35,7 @@ void require_given_again(const std::vector<std::string>& stored, const std::vect
     const std::string key = key_of(assignment);
     if (!assignment.ends_with(kWithheld) || std::ranges::count(given, key, key_of) > 0) continue;
     throw UsageError("this run's setting `{}` was not stored, since it may hold a key; give it again with {}", key,
-                     key == "model" ? "--model" : "--set " + key + "=...");
+                     key == "model" || key == "agent" ? "--" + key : "--set " + key + "=...");
   }
 }
 

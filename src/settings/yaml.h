@@ -35,6 +35,7 @@ class Yaml {
   [[nodiscard]] int64_t integer(int64_t least, int64_t most = INT64_MAX) const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] bool is_scalar() const { return node_->kind == YamlNode::Kind::scalar; }
+  [[nodiscard]] bool is_override() const { return source_->overridden.contains(path_); }  // and not from the file
   [[nodiscard]] std::string json() const;  // a value in quotes stays a string
 
   [[nodiscard]] UsageError error(const std::string& message) const;

@@ -104,7 +104,7 @@ std::vector<std::string> secrets_in(std::string_view setting) {
   return secrets;
 }
 
-std::string without_secrets(std::string text, std::vector<std::string> known) {
+std::string without_known_secrets(std::string text, std::vector<std::string> known) {
   for (const auto& [name, value] : whole_environment()) {
     if (is_secret_name(name)) known.emplace_back(trim(value));
   }
@@ -112,6 +112,11 @@ std::string without_secrets(std::string text, std::vector<std::string> known) {
   for (const std::string& secret : known) {
     if (secret.size() >= kShortest) text = replace_all(std::move(text), secret, kBlank);
   }
+  return text;
+}
+
+std::string without_secrets(std::string text, std::vector<std::string> known) {
+  text = without_known_secrets(std::move(text), std::move(known));
   std::string safe;
   const char* copied = text.data();
   for (const std::string_view word : words_of(text, is_key_letter)) {

@@ -22,6 +22,9 @@ std::vector<std::string> secrets_in(std::string_view setting);
 // with a secret's name, and words with the prefix of a provider's keys. It leaves code as it is.
 std::string without_secrets(std::string text, std::vector<std::string> known = {});
 
+// Only the first two, for text with signatures, which may look like keys by chance.
+std::string without_known_secrets(std::string text, std::vector<std::string> known);
+
 // For a message that quotes what a user wrote in a setting.
 inline std::string quotable(const std::string& setting) { return without_secrets(setting, secrets_in(setting)); }
 

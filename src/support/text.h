@@ -30,6 +30,8 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 bool contains(std::string_view text, std::string_view part);
 bool is_identifier(std::string_view text);
 
+std::string shell_word(const std::string& text);  // quoted, if a shell would take it for anything else
+
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);  // finite values only
 

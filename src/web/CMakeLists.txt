@@ -1,6 +1,6 @@
 hone_component(web PUBLIC hone_ledger PRIVATE hone_problem PkgConfig::httplib)
 target_compile_options(hone_web PRIVATE -Wno-overlength-strings)
-foreach(file page.html style.css elements.js source.js overview.js attempts.js attempt.js main.js)
+foreach(file page.html style.css elements.js source.js overview.js attempts.js episode.js attempt.js main.js)
   hone_embed(web/${file})
 endforeach()
 hone_embed(web/chart.js /usr/share/javascript/chart.js/chart.min.js)

@@ -1,5 +1,5 @@
 // One attempt, and two side by side.
-/* global hljs, Diff, ask, el, card, table, link, attemptLink, outcome, count, time, cost, factor, command */
+/* global hljs, Diff, ask, el, card, table, link, attemptLink, outcome, count, time, cost, factor, command, episodeCard */
 /* exported attemptView, compareView */
 "use strict";
 
@@ -88,6 +88,7 @@ async function attemptView(attempt) {
       attempt.children > 0 && link("attempts", { bench: attempt.bench, parent: id }, `children (${count(attempt.children)})`))),
     prose("Compiler and run log", "log", attempt.shapes.length === 0),
     resultCards(attempt),
+    attempt.episode && episodeCard(attempt.episode),
     parent && attempt.source && fold(`Changes from #${parent.id}`, difference(parent, attempt), true),
     attempt.source && fold("Source", highlighted(attempt.source), !parent),
     Object.entries(attempt.headers).map(([name, text]) => fold(name, highlighted(text))),

@@ -9,6 +9,7 @@ namespace hone::web {
 namespace {
 
 constexpr size_t kWithTexts = 300;
+constexpr const char* kLeftOut = "This report leaves it out. `hone show` has it.";
 
 constexpr std::string_view kPage =
 #include "web/page.html.inc"
@@ -30,6 +31,8 @@ constexpr const char* kScripts[] = {
 #include "web/overview.js.inc"
     ,
 #include "web/attempts.js.inc"
+    ,
+#include "web/episode.js.inc"
     ,
 #include "web/attempt.js.inc"
     ,
@@ -83,8 +86,9 @@ std::string report(const Ledger& ledger, const std::string& command, int64_t cou
     for (const std::string key : {"source", "prompt", "reply", "log"}) {
       const bool left_out = key != "source" && attempt[key] != Json("") && !with_texts.contains(id);
       attempt[key] =
-          place_of(left_out ? "This report leaves it out. `hone show` has it." : attempt[key].get<std::string>());
+          place_of(left_out ? kLeftOut : attempt[key].get<std::string>());
     }
+    if (!attempt["episode"].is_null() && !with_texts.contains(id)) attempt["episode"] = kLeftOut;
     attempt["headers"] = place_of(attempt["headers"].dump(-1, ' ', false, Json::error_handler_t::replace));
     attempts.push_back(std::move(attempt));
   }

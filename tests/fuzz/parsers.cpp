@@ -16,12 +16,14 @@
 #include "core/worker_settings.h"
 #include "llm/length_error.h"
 #include "llm/reader.h"
+#include "mcp/protocol.h"
 #include "settings/yaml_tree.h"
 #include "support/error.h"
 #include "support/npy.h"
 #include "support/safetensors.h"
 #include "support/secrets.h"
 #include "support/text.h"
+#include "tools/tools.h"
 
 namespace hone {
 namespace {
@@ -32,11 +34,13 @@ void stream(const llm::Api& api, std::string_view bytes) {
     llm::Reader reader(api);
     for (size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece));
     HttpResponse response{200};
-    return reader.finish(response);
+    Completion reply = reader.finish(response);
+    reply.native = compact_text(api.message(reader.transcript(), {}).native);
+    return reply;
   };
   const Completion whole = read(bytes.size() + 1);
   const Completion split = read(3);
-  if (whole.end != split.end || whole.answer.text != split.answer.text) std::abort();
+  if (whole.end != split.end || whole.answer.text != split.answer.text || whole.native != split.native) std::abort();
 }
 
 // A dimension that is found from a size gives that size.
@@ -58,6 +62,22 @@ void source(const std::string& text) {
   if (std::ranges::count(for_emulator(text), '\n') != std::ranges::count(text, '\n')) std::abort();
 }
 
+void tool_arguments(const std::string& text) {
+  for (const char* name : {"check", "edit"}) {
+    try {
+      static_cast<void>(ToolArguments(find_tool(name)->definition, text).knobs());
+    } catch (const UsageError&) {
+      continue;
+    }
+  }
+}
+
+void mcp_line(const std::string& line) {
+  for (const mcp::Incoming& incoming : mcp::read_line(line, {"", episode_tools()})) {
+    if (incoming.request) mcp::progress_line(*incoming.request, std::ssize(mcp::result_line(*incoming.request, {})));
+  }
+}
+
 void parse(char which, const std::string& bytes) {
   if (which == 'a') stream(llm::kAnthropic, bytes);
   if (which == 'c') stream(llm::kOpenAiChat, bytes);
@@ -69,6 +89,8 @@ void parse(char which, const std::string& bytes) {
                            .headers = {{"t.cuh", "int c;\n"}}};
     fingerprint(candidate_from(bytes, parent, {}, {"t.cuh"}));
   }
+  if (which == 'j') tool_arguments(bytes);
+  if (which == 'm') mcp_line(bytes);
   if (which == 'k') source(bytes);
   if (which == 'f') formula(bytes);
   if (which == 'y') parse_yaml(decode_text(bytes, "a.yaml"), "a.yaml");

@@ -17,7 +17,7 @@ const ModelSettings kModel{.model = "m", .max_tokens = 8000, .price = Price{1, 1
 
 // Nothing if the call would have to wait.
 std::optional<Reservation> reserve_now(BudgetTracker& tracker, const ModelSettings& model = kModel) {
-  return tracker.reserve(model, kPromptBytes, [tries = 0]() mutable { return tries++ > 0; });
+  return tracker.reserve(model, {kPromptBytes}, [tries = 0]() mutable { return tries++ > 0; });
 }
 
 // Keeps up to four calls in flight until the budget is used, and returns the sum of the bills.

@@ -1,9 +1,8 @@
 #include "commands/best.h"
+#include "cli/champions_view.h"
 #include "cli/command.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
-#include "cli/text_view.h"
-#include "support/text.h"
 
 namespace hone::cli {
 namespace {
@@ -22,16 +21,6 @@ Json best_json(const BestResult& result) {
   return out;
 }
 
-std::string victories_text(const std::vector<Victory>& victories) {
-  Table table({"shape", "won its race", ">design", "idea"});
-  for (const auto& [shape, design, idea, rival, speedup] : victories) {
-    table.add({to_string(shape),
-               speedup && rival ? fmt::format("{:.3f}x over #{}", speedup->estimate, number(*rival)) : "unopposed",
-               fmt::format("#{}", number(design)), clip(idea, 100)});
-  }
-  return table.text();
-}
-
 class BestCommand : public Command {
  public:
   void declare(Flags& flags) override {
@@ -43,8 +32,7 @@ class BestCommand : public Command {
     if (context.json()) {
       print_json(best_json(result));
     } else if (result.bench) {
-      print(bench_line(*result.bench) + "\n\n" + champions_text(*result.bench, result.champions) + "\n" +
-            victories_text(result.victories));
+      print(best_text(result));
     } else {
       say("There are no champions in " + context.runs().string() + " yet. Start with: " + context.command_line("run"));
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/champions_view.h"
 #include "cli/command.h"
 #include "cli/comparison_view.h"
 #include "cli/json_view.h"
@@ -13,8 +14,6 @@
 
 namespace hone::cli {
 namespace {
-
-std::string shape_name(const Route& route) { return route.shape ? to_string(*route.shape) : "any"; }
 
 Json replay_json(const ReplayResult& result) {
   Json list = Json::array();
@@ -35,25 +34,6 @@ Json replay_json(const ReplayResult& result) {
               {"changed", result.change},
               {"replays", list}});
   return out;
-}
-
-std::string replay_text(const ReplayResult& result) {
-  const bool emulated = result.bench.emulated;
-  Table table({"shape", "kernel", ">recorded", ">now", ">change", ">gate use", "result"});
-  for (const Replayed& one : result.replays) {
-    const Verdict& verdict = one.verdict;
-    const std::optional<Champion>& then = one.route.champion;
-    const std::optional<ShapeResult> now = one.timing();
-    double gate_use = 0;
-    for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
-    table.add({shape_name(one.route), one.route.origin, then ? format_time(then->time, emulated, then->error) : "-",
-               now ? format_time(now->time, emulated, now->error) : "-",
-               then && now ? fmt::format("{:+.1f}%", 100 * (now->time / then->time - 1)) : "-",
-               fmt::format("{:.2g}", gate_use),
-               is_correct(verdict.outcome) ? fmt::format("passed {} cases", verdict.cases.size())
-                                           : to_string(verdict.outcome) + ": " + verdict.detail});
-  }
-  return table.text() + (result.score ? "score: " + format_time(*result.score, emulated, result.error) + "\n" : "");
 }
 
 int present(const Context& context, const ReplayResult& result) {

@@ -27,6 +27,7 @@ class RunCommand : public Command {
     flags.setting("--tokens", "budget.tokens", "Stop before model calls use more");
     flags.setting("--seed", "seed", "Makes the order of proposals repeatable");
     flags.setting("--model", "model", "Use only this model: PROVIDER/NAME, or a name on the configured server");
+    flags.setting("--agent", "agent", "Use a coding agent in place of a model: claude, codex, or a command line");
     flags.setting("--effort", "effort", "The reasoning effort, in the provider's words");
     flags.setting("--max-tokens", "max_tokens", "The most that one reply may take, its reasoning included");
     flags.setting("--price", "price", "INPUT,OUTPUT[,CACHED[,CACHE_WRITE]] in dollars for a million tokens");

@@ -1,5 +1,6 @@
 #include "commands/show.h"
 #include "cli/command.h"
+#include "cli/episode_view.h"
 #include "cli/json_view.h"
 #include "cli/terminal.h"
 #include "cli/text_view.h"
@@ -16,7 +17,7 @@ std::vector<std::string> file_names(const Candidate& candidate) {
 }
 
 std::string overview(const AttemptRecord& record) {
-  const auto& [attempt, bench, run, dethronement] = record;
+  const auto& [attempt, bench, run, dethronement, episode] = record;
   const Proposal& proposal = attempt.proposal;
   const Verdict& verdict = attempt.verdict;
   Table table(
@@ -28,6 +29,7 @@ std::string overview(const AttemptRecord& record) {
   row("dethroned", dethronement.value_or(""));
   row("proposer", proposal.proposer + (proposal.model.empty() ? "" : " " + proposal.model));
   row("idea", proposal.idea);
+  row("episode", episode ? episode_line(*episode) : "");
   row("parent", proposal.parent ? fmt::format("#{}", number(*proposal.parent)) : "");
   row("files", proposal.candidate.source.empty() ? "" : join(file_names(proposal.candidate), ", "));
   row("knobs", to_string(proposal.candidate.knobs));
@@ -39,7 +41,7 @@ std::string overview(const AttemptRecord& record) {
                               usage.reasoning,
                               usage.unpriced_calls > 0 ? format_cost(usage) : fmt::format("${:.4f}", usage.usd)));
   }
-  return table.text() + results_text(verdict, attempt.emulated, true);
+  return table.text() + (episode ? "\n" + calls_table(*episode) : "") + results_text(verdict, attempt.emulated, true);
 }
 
 class ShowCommand : public Command {
@@ -51,6 +53,7 @@ class ShowCommand : public Command {
     flags.option("--file", file_, "Print only this one of its files");
     flags.flag("--prompt", prompt_, "Print only the prompt");
     flags.flag("--reply", reply_, "Print only the model's reply");
+    flags.flag("--episode", episode_, "Play back the episode that made it: each message, call and result");
   }
 
   int run(Context& context) override {
@@ -61,13 +64,14 @@ class ShowCommand : public Command {
       print_json(attempt_json(record));
     } else if (file_) {
       print_file(proposal.candidate);
-    } else if (source_ || prompt_ || reply_) {
+    } else if (source_ || prompt_ || reply_ || episode_) {
       if (source_) print_part("source", proposal.candidate.source);
       if (prompt_) print_part("prompt", proposal.prompt);
       if (reply_) print_part("reply", proposal.reply);
+      if (episode_) print_part("episode", record.episode ? playback_text(*record.episode) : "");
     } else {
       print(overview(record));
-      const char* part = proposal.candidate.source.empty() ? "--reply" : "--source";
+      const char* part = record.episode ? "--episode" : proposal.candidate.source.empty() ? "--reply" : "--source";
       print("\nMore: " + context.command_line(fmt::format("show {} {}", number(attempt.id), part)) + "\n");
     }
     return 0;
@@ -91,6 +95,7 @@ class ShowCommand : public Command {
   bool source_ = false;
   bool prompt_ = false;
   bool reply_ = false;
+  bool episode_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/command.h"
@@ -26,7 +27,10 @@ Json yield_json(const Yield& yield) {
   return {{"model", yield.model},
           {"effort", yield.effort},
           {"move", yield.move},
+          {"kind", yield.kind},
           {"calls", yield.calls},
+          {"tool_calls", yield.tool_calls},
+          {"tool_gpu_seconds", yield.device_time.count()},
           {"judged", yield.judged},
           {"correct", rate_json(yield.correct)},
           {"promoted", rate_json(yield.promoted)},
@@ -53,7 +57,7 @@ std::string yields_text(const std::string& heading, const std::vector<Yield>& al
                  : fmt::format("{:.0f}% ({:.0f}-{:.0f})", 100 * part.share, 100 * part.low, 100 * part.high);
     };
     std::vector<std::string> names{yield.model, names_effort && yield.effort.empty() ? "(default)" : yield.effort,
-                                   yield.move};
+                                   yield.move, yield.kind};
     std::erase(names, "");
     const std::optional<double> percent = percent_per_usd(yield);
     table.add({join(names, " "), std::to_string(yield.calls), rate(yield.correct), rate(yield.promoted),
@@ -64,24 +68,30 @@ std::string yields_text(const std::string& heading, const std::vector<Yield>& al
   return table.text() + "\n";
 }
 
+// Nothing until there has been an episode to compare with.
+std::string kinds_text(const std::vector<Yield>& all) {
+  return std::ranges::count(all, "episode", &Yield::kind) > 0 ? yields_text("model and kind of turn", all, false) : "";
+}
+
 class StatsCommand : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.describe("Tell how often each model, effort and move was right and won, and at what cost",
+    flags.describe("Tell how often each model, effort, move and kind of turn was right and won, and at what cost",
                    "hone stats --run 3");
     flags.option("--run", run_, "Only this run's calls");
   }
 
   int run(Context& context) override {
-    const auto [emulated, by_model, by_effort, by_move] =
+    const auto [emulated, by_model, by_effort, by_move, by_kind] =
         stats(context, {run_ ? std::optional(RunId{parse_id(*run_, "a run")}) : std::nullopt});
     const std::string text = yields_text("model", by_model, false) + yields_text("model and effort", by_effort, true) +
-                             yields_text("move", by_move, false);
+                             yields_text("move", by_move, false) + kinds_text(by_kind);
     if (context.json()) {
       print_json({{"emulated", emulated},
                   {"by_model", yields_json(by_model)},
                   {"by_effort", yields_json(by_effort)},
-                  {"by_move", yields_json(by_move)}});
+                  {"by_move", yields_json(by_move)},
+                  {"by_kind", yields_json(by_kind)}});
     } else if (text.empty()) {
       say("No model has answered yet; `hone run --model PROVIDER/NAME` asks one.");
     } else {

@@ -1,0 +1,1 @@
+hone_component(mcp PUBLIC hone_core PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,162 @@
+// The tools that run the draft: `check`, `time` and `profile`.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "support/error.h"
+#include "support/text.h"
+#include "tools/reports.h"
+#include "tools/tools.h"
+
+namespace hone::tools {
+namespace {
+
+using Effect = ToolResult::Effect;
+
+constexpr size_t kListedPhases = 24, kListedLines = 20;
+
+// No larger than what the judge runs, so that one call cannot take the device's memory or hours of its time.
+Case named_case(const ToolInput& input) {
+  const Problem& problem = input.context.problem;
+  const std::string text = input.arguments.word("case");
+  const bool is_family = std::ranges::count(problem.contract.families, text.substr(0, text.find(' '))) > 0;
+  Case named = parse_cases(problem, is_family ? to_string(input.turn.shape) + " " + text : text).front();
+  const auto bytes = [&](const Case& one) {
+    return problem.contract.bytes(problem.contract.inputs, one.shape) +
+           problem.contract.bytes(problem.contract.outputs, one.shape);
+  };
+  size_t most = 0;
+  for (const auto* cases : {&input.context.tester->benchmarks(), &problem.small}) {
+    for (const Case& one : *cases) most = std::max(most, 2 * bytes(one));
+  }
+  if (bytes(named) > most) throw UsageError("{} is over twice as large as any case that is timed here", to_string(named));
+  return named;
+}
+
+// What all three say first. `passed` is for a draft that was right.
+ToolResult result_of(const DraftTest& test, const Candidate& kernel, const std::string& passed) {
+  const Verdict& verdict = test.verdict;
+  ToolResult result{.effect = Effect::passed, .text = passed + "\n", .summary = passed, .device_time = test.device_time};
+  if (is_correct(verdict.outcome)) {
+    result.kernel = kernel;
+    return result;
+  }
+  const std::string failure = fmt::format("{}: {}", to_string(verdict.outcome), verdict.detail);
+  result.effect = is_blameless(verdict.outcome) ? Effect::refused : Effect::failed;
+  result.summary = is_blameless(verdict.outcome) ? "" : clip(replace_all(failure, "\n", " "), 300);
+  result.text = clip(failure, 4000) + "\n" + (verdict.outcome == Outcome::wrong ? error_lines(verdict) : "") +
+                section("Log:", verdict.log) + section("It printed:", test.printed);
+  return result;
+}
+
+std::string race_lines(const DraftTest& test, bool emulated) {
+  std::string text;
+  for (const CaseResult& own : test.verdict.cases) {
+    if (!own.timing) continue;
+    text += fmt::format("{}: {}", to_string(own.input), format_time(own.timing->median, emulated, own.timing->error));
+    const auto rival = std::ranges::find(test.champion_cases, own.input, &CaseResult::input);
+    if (rival != test.champion_cases.end() && rival->timing)
+      text += ", the champion " + format_time(rival->timing->median, emulated, rival->timing->error);
+    text += "\n";
+  }
+  return text;
+}
+
+std::string race_summary(const ShapeResult& race, const Candidate& kernel, bool emulated) {
+  std::string text = fmt::format("{} at {}", format_time(race.time, emulated, race.error), to_string(race.shape));
+  if (const std::optional<Speedup>& speedup = race.speedup) {
+    text += fmt::format(", {:.3f} times the champion's speed ({:.3f} to {:.3f})", speedup->estimate, speedup->low,
+                        speedup->high);
+  }
+  return kernel.knobs.empty() ? text : text + ", with " + clip(to_string(kernel.knobs), 200);
+}
+
+std::string phase_lines(const DraftProfile& profile, bool emulated) {
+  std::string text;
+  for (const PhaseTime& phase : profile.phases | std::views::take(kListedPhases)) {
+    text += fmt::format("{} in {}: {:.1f}%, {}\n", phase.name, phase.kernel, 100 * phase.share,
+                        format_time(phase.time, emulated));
+  }
+  return text.empty() ? R"(None is marked. Put HONE_PHASE("name"); where each begins.)" : text;
+}
+
+std::string source_lines(const DraftProfile& profile, const Candidate& kernel) {
+  std::string text;
+  for (const LineTime& line : profile.lines | std::views::take(kListedLines)) {
+    std::string code;
+    for (const auto& [name, source] : files_of(kernel)) {
+      const std::vector<std::string> lines = name == line.file ? split_lines(source) : std::vector<std::string>();
+      if (line.line >= 1 && line.line <= std::ssize(lines)) code = clip(trim(lines[static_cast<size_t>(line.line - 1)]), 120);
+    }
+    text += fmt::format("{:.1f}% {}:{}{}\t{}\n", 100 * line.share, line.file, line.line,
+                        line.stalls.empty() ? "" : " (" + line.stalls + ")", code);
+  }
+  return text.empty() ? profile.why_no_lines : text;
+}
+
+std::string profile_summary(const DraftProfile& profile, const Case& input, bool emulated) {
+  std::string text = "Profile of " + to_string(input);
+  if (!profile.steps.empty()) {
+    const StepTime& step = *std::ranges::max_element(profile.steps, {}, &StepTime::total);
+    text += fmt::format(": the slowest step is {}, with {}", step.name, format_time(step.total, emulated));
+  }
+  if (profile.phases.empty()) return text;
+  const PhaseTime& phase = profile.phases.front();
+  return text + fmt::format("; the slowest phase is {}, with {:.0f}% of {}", phase.name, 100 * phase.share, phase.kernel);
+}
+
+}  // namespace
+
+ToolResult check(const ToolInput& input) {
+  const Candidate kernel = input.kernel();
+  DraftTester& tester = *input.context.tester;
+  const bool is_one_case = !input.arguments.word("case").empty();
+  const DraftTest test = is_one_case ? tester.check(kernel, named_case(input))
+                                     : tester.check(kernel, input.turn.shape, input.arguments.flag("thorough"));
+  const std::vector<CaseResult>& cases = test.verdict.cases;
+  double worst = 0;
+  for (const CaseResult& one : cases) worst = std::max(worst, one.gate_use());
+  const std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());
+  ToolResult result =
+      result_of(test, kernel, fmt::format("Right on {}, with errors of up to {:.2g} of their bounds", checked, worst));
+  if (result.effect != Effect::passed) return result;
+  result.text += error_lines(test.verdict) + section("Warnings:", test.verdict.log) + section("It printed:", test.printed);
+  return result;
+}
+
+ToolResult time(const ToolInput& input) {
+  const Candidate kernel = input.kernel();
+  const Bench& bench = input.context.bench;
+  const std::vector<Champion> champions = input.context.ledger.champions(bench);
+  const Champion* champion = champion_of(champions, input.turn.shape);
+  const DraftTest test = input.context.tester->time(kernel, input.turn.shape,
+                                                    champion != nullptr ? std::optional(*champion) : std::nullopt);
+  if (!is_correct(test.verdict.outcome)) return result_of(test, kernel, "");
+  const ShapeResult& race = test.verdict.shapes.at(0);
+  ToolResult result = result_of(test, kernel, race_summary(race, kernel, bench.emulated));
+  result.time = race.time;
+  result.text += race_lines(test, bench.emulated) +
+                 section("Steps, timed one by one:", step_lines(race.steps, bench.emulated)) +
+                 section("Kernels:", kernel_lines(test.verdict.kernels));
+  return result;
+}
+
+ToolResult profile(const ToolInput& input) {
+  const Candidate kernel = input.kernel();
+  DraftTester& tester = *input.context.tester;
+  const bool emulated = input.context.bench.emulated;
+  const Case chosen =
+      input.arguments.word("case").empty() ? cases_at(tester.benchmarks(), input.turn.shape).at(0) : named_case(input);
+  const DraftTest test = tester.profile(kernel, chosen, input.arguments.word("kernel"));
+  const DraftProfile& found = test.profile;
+  ToolResult result = result_of(test, kernel, profile_summary(found, chosen, emulated));
+  if (result.effect != Effect::passed) return result;
+  result.text += section("Steps, timed one by one:", step_lines(found.steps, emulated)) +
+                 section("Phases, the slowest first:", phase_lines(found, emulated)) +
+                 section("Lines of " + found.kernel + ", the slowest first:", source_lines(found, kernel)) +
+                 section("Counters:", found.counters);
+  return result;
+}
+
+}  // namespace hone::tools
