@@ -9,6 +9,7 @@ cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${HONE_CUDA_ROOT} cuda_is_in_checkout)
 if(cuda_is_in_checkout)
   install(DIRECTORY ${HONE_CUDA_ROOT}/ DESTINATION ${data}/cuda PATTERN "*.a" EXCLUDE PATTERN "*.alt.so*" EXCLUDE)
 endif()
+install(PROGRAMS .deps/bin/nvdisasm DESTINATION ${data}/bin OPTIONAL)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The hone project")

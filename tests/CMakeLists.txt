@@ -22,9 +22,14 @@ gtest_discover_tests(hone_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PRO
 add_executable(workers_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/workers.cpp)
 target_link_libraries(workers_benchmark PRIVATE hone_pool hone_search)
 
-# A unittest module in tests/FOLDER. The system's Python is the one that has the system's Selenium.
+set(HONE_VENV_PYTHON ${PROJECT_SOURCE_DIR}/.deps/venv/bin/python)  # has what scripts/install takes from PyPI
+
+# hone_python_test(FOLDER MODULE [PYTHON]) runs a unittest module in tests/FOLDER. The default is the system's Python,
+# which has the system's Selenium and PyTorch.
 function(hone_python_test folder module)
-  add_test(NAME ${module} COMMAND /usr/bin/python3 -B -W ignore::ResourceWarning -m unittest -v ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
+  set(python ${ARGN} /usr/bin/python3)
+  list(GET python 0 python)
+  add_test(NAME ${module} COMMAND ${python} -B -W ignore::ResourceWarning -m unittest -v ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
   set_tests_properties(${module} PROPERTIES TIMEOUT 1800 ENVIRONMENT "HONE=$<TARGET_FILE:hone>;PYTHONPATH=${PROJECT_SOURCE_DIR}/benchmarks")
 endfunction()
 
