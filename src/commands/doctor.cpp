@@ -36,7 +36,7 @@ Finding examine(std::string check, bool essential, const std::function<std::stri
 }
 
 // What the emulator stands in for, and so what to compile for if there is no card.
-std::string default_architecture() { return board_card(Setup().card).architecture(); }
+std::string default_architecture() { return Setup().card.architecture(); }
 
 Finding examine_gpu(const Settings& settings, bool is_wanted, std::optional<DeviceInfo>& found) {
   try {

@@ -9,6 +9,7 @@
 #include "compile/diagnostics.h"
 #include "compile/host_job.h"
 #include "compile/includes.h"
+#include "compile/phase_marks.h"
 #include "compile/toolkit.h"
 #include "compile/unit.h"
 #include "core/includes.h"
@@ -137,6 +138,7 @@ Product Compiler::run(const Job& job) const {
   }
   const std::string log = without_usage(product.log);
   if (job.tool == Tool::nvrtc) throw Fault(Outcome::compile_error, first_error(log), log);
+  if (job.tool == Tool::disassembler) throw Fault(Outcome::inconclusive, "nvdisasm failed: " + first_error(log), log);
   throw Fault(Outcome::inconclusive, "it compiles for a GPU but cannot be emulated: " + first_error(log), log);
 }
 
@@ -212,6 +214,27 @@ void Compiler::compile_kernels(Build& build, std::vector<std::string> kernels) c
     if (target_.emulated) kernel = {kernel.usage, program.images.size() - 1, entry_symbol(i), signature_symbol(i)};
     program.kernels.push_back(kernel);
   }
+}
+
+Instrumented Compiler::instrument(const Build& build) const {
+  MarkedCandidate marked = activate_marks(build.candidate, library_);
+  std::vector<std::string> kernels;
+  for (const CompiledKernel& kernel : build.program.kernels) kernels.push_back(kernel.usage.name);
+  Build again{.candidate = std::move(marked.candidate), .program = {{build.program.images.front()}}};
+  if (!target_.emulated) {
+    compile_kernels(again, kernels);
+    return {std::move(again.program), std::move(marked.phases)};
+  }
+  const Job job =
+      host_job(again.candidate, interface_, target_.architecture, kernel_tail(kernels, true), Probes::costs);
+  again.program.images.push_back(run(job).image);
+  for (size_t i = 0; i < kernels.size(); ++i)
+    again.program.kernels.push_back({build.program.kernels[i].usage, 1, entry_symbol(i), signature_symbol(i)});
+  return {std::move(again.program), std::move(marked.phases)};
+}
+
+std::vector<Instruction> Compiler::disassemble(const Program& program, const CompiledKernel& kernel) const {
+  return read_instructions(run(disassembly_job(program.images.at(kernel.image))).image, kernel.symbol);
 }
 
 }  // namespace hone

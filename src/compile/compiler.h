@@ -5,6 +5,7 @@
 
 #include "compile/cache.h"
 #include "compile/diagnostics.h"
+#include "compile/disassembly.h"
 #include "compile/includes.h"
 #include "core/candidate.h"
 #include "core/program.h"
@@ -28,6 +29,12 @@ struct Build {
   std::vector<Slowdown> slowdowns;  // of the kernels that the second pass has compiled
 };
 
+// A program that measures its own phases.
+struct Instrumented {
+  Program program;
+  std::vector<std::string> phases;  // their names, by number
+};
+
 // The options of every NVRTC pass, apart from the architecture and the include folders.
 std::vector<std::string> nvrtc_options();
 
@@ -44,6 +51,12 @@ class Compiler {
 
   // The second pass: adds the kernels that a plan has named and the build still lacks, in parallel.
   void compile_kernels(Build& build, std::vector<std::string> kernels) const;
+
+  // The build's plan and kernels again, for Module::costs().
+  [[nodiscard]] Instrumented instrument(const Build& build) const;
+
+  // Of a program for a GPU. Throws Error if there is no disassembler.
+  [[nodiscard]] std::vector<Instruction> disassemble(const Program& program, const CompiledKernel& kernel) const;
 
   [[nodiscard]] const std::string& identity() const { return identity_; }
 

@@ -24,6 +24,10 @@ constexpr std::string_view kChecks =
     "-fsanitize=address,alignment,bounds -fno-sanitize-recover=all --param=asan-stack=0 -fno-ipa-reference "
     "-fno-ipa-reference-addressable";
 
+// The sanitizer for Linux's own code leaves each access to a function that the program defines.
+constexpr std::string_view kCosts =
+    "-fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 -fsanitize-coverage=trace-pc";
+
 // Only what the tail reaches is compiled. The process that loads it already has the other libraries.
 constexpr std::string_view kLinking = "-shared -fPIC -fwhole-program -pipe -nodefaultlibs -lm -lgcc";
 
@@ -47,8 +51,8 @@ std::vector<std::string> device_macros(const std::string& architecture) {
 
 }  // namespace
 
-Job host_job(const Candidate& given, const Headers& interface, const std::string& architecture,
-             const std::string& tail) {
+Job host_job(const Candidate& given, const Headers& interface, const std::string& architecture, const std::string& tail,
+             Probes probes) {
   const Candidate candidate = with_full_includes(given, fmt::format("{}/", kSourceFolder));
   Job job{Tool::host, unit_head(candidate.knobs) + for_emulator(candidate.source) + tail};
   bool has_device_macros = contains(job.source, "HONE__CUDA");
@@ -60,7 +64,8 @@ Job host_job(const Candidate& given, const Headers& interface, const std::string
   }
 
   // The candidate's folder is not searched, so none of its headers can stand in for one of the system's.
-  job.options = split(fmt::format("{} {} {} -Iinterface -I.", kLanguage, kChecks, kLinking), ' ');
+  job.options = split(
+      fmt::format("{} {} {} -Iinterface -I.", kLanguage, probes == Probes::checks ? kChecks : kCosts, kLinking), ' ');
   job.options.insert(job.options.begin(), host_compiler().program);
   for (const fs::path& folder : cuda_include_folders()) job.options.push_back("-isystem" + folder.string());
   if (names_std(candidate)) job.options.emplace_back("-DHONE_NAMES_STD");

@@ -1,7 +1,9 @@
 #include "compile/job.h"
 
+#include <fcntl.h>
 #include <nvrtc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -105,16 +107,27 @@ Product compile_for_host(const Message& request) {
   return {finished.status == 0 ? read_bytes("unit.so", 256 * kMiB) : "", finished.output};
 }
 
+// Through a file, since a listing can take megabytes.
+Product run_disassembler(const Message& request) {
+  write_below("unit.cubin", request[kSource]);
+  std::vector<std::string> command = split_lines(request[kOptions]);
+  command.emplace_back("unit.cubin");
+  const Descriptor listing(open("listing", O_RDWR | O_CREAT, 0600));
+  const int status = wait_for_program(start_program(command, {STDIN_FILENO, listing.get(), listing.get()}));
+  std::string text = read_bytes("listing", 256 * kMiB);
+  return status == 0 ? Product{std::move(text)} : Product{"", std::move(text)};
+}
+
 Product compile_confined(const Message& request) {
   const fs::path folder = request[kFolder];
   fs::current_path(folder);
   setpriority(PRIO_PROCESS, 0, 10);  // the worker that is timing comes first
   cap_resources(std::stoull(request[kMemory]));
   Sandbox sandbox{.readable = cuda_include_folders(), .writable = {folder}, .may_start_programs = true};
-  if (request[kTool] == "host") {
+  if (const auto tool = static_cast<Tool>(std::stoi(request[kTool])); tool != Tool::nvrtc) {
     for (const std::string& path : split_lines(request[kReadable])) sandbox.readable.emplace_back(path);
     enter_sandbox(sandbox);
-    return compile_for_host(request);
+    return tool == Tool::host ? compile_for_host(request) : run_disassembler(request);
   }
   const Nvrtc api;
   for (const fs::path& libraries : cuda_library_folders()) sandbox.readable.push_back(libraries);
@@ -125,11 +138,11 @@ Product compile_confined(const Message& request) {
 // Nothing if the child was killed from outside.
 std::optional<Product> run_child(const Job& job, const Limits& limits) {
   const TempDir folder;
-  std::string readable;
+  std::string readable = job.tool == Tool::disassembler ? job.options.front() : "";
   if (job.tool == Tool::host) {
     for (const fs::path& path : host_compiler_paths()) readable += path.string() + "\n";
   }
-  Message request{job.tool == Tool::host ? "host" : "nvrtc",
+  Message request{std::to_string(static_cast<int>(job.tool)),
                   folder.path(),
                   std::to_string(limits.memory_bytes),
                   readable,

@@ -8,12 +8,12 @@
 
 namespace hone {
 
-enum class Tool { nvrtc, host };
+enum class Tool { nvrtc, host, disassembler };
 
 // Where the host compiler finds the source. Its quoted includes are looked up beside it.
 constexpr const char* kSourceFolder = "candidate";
 
-// One pass of a compiler.
+// One pass of a compiler, or of the disassembler, whose source is a cubin and whose image is text.
 struct Job {
   Tool tool = Tool::nvrtc;
   std::string source;

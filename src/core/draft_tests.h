@@ -66,7 +66,7 @@ struct DraftTest {
 };
 
 // Runs drafts on a device. A failed draft is a verdict, and only a fault of the machine throws. Several threads may
-// call it at once.
+// call it at once. A call whose StopScope is stopped throws Interrupted, and disturbs no other.
 class DraftTester {
  public:
   virtual ~DraftTester() = default;

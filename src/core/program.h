@@ -22,6 +22,9 @@ struct CompiledKernel {
   std::string signature_symbol;
 };
 
+// That a profile tells apart: what comes before a kernel's first HONE_PHASE, and one for each name.
+constexpr size_t kMostPhases = 64;
+
 // A compiled candidate: cubins for a GPU, shared objects for the emulator.
 struct Program {
   std::vector<std::string> images;  // the first holds the plan

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -53,6 +54,19 @@ struct Schedule {
 // As any float type these bytes are NaN, which min() and max() swallow, then a huge number, and then its negative.
 constexpr std::array<uint8_t, 3> kSharedPoisons{0xFF, 0x7B, 0xFB};
 
+// A piece of code, and how much of a kernel's time it takes.
+struct Hotspot {
+  std::vector<std::string> places;  // each as "file:line": where it comes from, and then the calls that lead there
+  uint64_t cost = 0;
+  std::map<std::string, uint64_t> stalls;  // the parts of the cost, by what a GPU's warps waited for
+};
+
+// In cycles of warps on a GPU, and in loads, stores and branches on the emulator.
+struct Costs {
+  std::vector<uint64_t> phases;   // kMostPhases for each step
+  std::vector<Hotspot> hotspots;  // of one kernel, on the emulator
+};
+
 // A program on a device. Whatever the program does wrong throws a Fault.
 class Module {
  public:
@@ -71,6 +85,9 @@ class Module {
 
   // One call, with a time for each step.
   virtual std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) = 0;
+
+  // One call of a program from Compiler::instrument(). The hotspots are those of `kernel`.
+  virtual Costs costs(const Schedule& schedule, const Bindings& call, const std::string& kernel) = 0;
 };
 
 // Something that runs plans. Operations take effect in order.
@@ -106,8 +123,8 @@ std::unique_ptr<Device> open_gpu();
 
 int count_gpus();  // that are visible; none without a driver
 
-// Plans see the properties of `card`, one of board_card_names().
-std::unique_ptr<Device> open_emulator(const Limits& limits, const std::string& card = "H100");
+// Plans see the properties of `card`. What kernels print goes to this process's standard output, as on a GPU.
+std::unique_ptr<Device> open_emulator(const Limits& limits, const DeviceInfo& card = board_card("H100"));
 
 // The process in which the emulator runs one program.
 int serve_emulation();

@@ -1,4 +1,4 @@
-hone_component(export PUBLIC hone_core PRIVATE hone_compile hone_device hone_pool nlohmann_json::nlohmann_json spdlog::spdlog)
+hone_component(export PUBLIC hone_core PRIVATE hone_judge nlohmann_json::nlohmann_json spdlog::spdlog)
 hone_embed(export/compare.py)
 hone_embed(export/launcher/launcher.cpp)
 hone_embed(export/plan_format.cuh ${PROJECT_SOURCE_DIR}/kernels/include/hone/plan_format.cuh)

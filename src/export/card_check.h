@@ -11,6 +11,8 @@
 
 namespace hone {
 
+class OfflineBuilder;
+
 // What an export would do at one shape on one card.
 struct Routing {
   Shape shape;
@@ -34,18 +36,8 @@ class CardCheck {
   std::vector<Routing> route(const std::vector<Route>& routes, const std::vector<Shape>& shapes);
 
  private:
-  struct Tools;
-  struct Fitted {
-    std::vector<KernelUsage> kernels;
-    std::vector<std::string> warnings;
-  };
-
-  std::optional<Fitted> fit(const Candidate& candidate, const Shape& shape);
-
   const Problem& problem_;
-  DeviceInfo card_;
-  bool draft_;
-  std::unique_ptr<Tools> tools_;
+  std::unique_ptr<OfflineBuilder> builder_;
 };
 
 }  // namespace hone

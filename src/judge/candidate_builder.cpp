@@ -6,6 +6,11 @@
 
 namespace hone {
 
+void require_fit_for_board(const Problem& problem, const Candidate& candidate) {
+  if (!problem.board) return;
+  for (const auto& [name, text] : files_of(candidate)) refuse_banned_word(text, std::string(name));
+}
+
 CandidateBuilder::CandidateBuilder(const Problem& problem, const Setup& setup, const fs::path& cache_folder,
                                    std::unique_ptr<WorkerSource> source)
     : problem_(problem),
@@ -15,15 +20,15 @@ CandidateBuilder::CandidateBuilder(const Problem& problem, const Setup& setup, c
       compiler_(problem.headers, {device_.architecture(), device_.emulated}, cache_folder, setup.limits) {}
 
 BuiltCandidate CandidateBuilder::enter(const Candidate& candidate, Party party) const {
-  for (const auto& [name, text] : files_of(candidate)) {
-    if (problem_.board) refuse_banned_word(text, std::string(name));
-  }
+  require_fit_for_board(problem_, candidate);
   return {compiler_.compile_plan(candidate), party};
 }
 
-std::vector<Survey> CandidateBuilder::survey(const Build& build, Party party, std::vector<PlanRequest> plans) {
+std::vector<Survey> CandidateBuilder::survey(BuiltCandidate& built, std::vector<PlanRequest> plans) {
   if (plans.empty()) return {};
-  return result_of(worker_, SurveyRequest{party, {{build.program.images.front()}}, std::move(plans)});
+  Reply reply = worker_.ask(SurveyRequest{built.party, {{built.build.program.images.front()}}, std::move(plans)});
+  built.device_time += reply.device_time;
+  return result_of<SurveyRequest>(std::move(reply));
 }
 
 std::vector<Case> CandidateBuilder::accepted(BuiltCandidate& built, std::vector<Case> cases) {
@@ -31,7 +36,7 @@ std::vector<Case> CandidateBuilder::accepted(BuiltCandidate& built, std::vector<
   for (const Shape& shape : shapes_of(cases)) {
     if (!built.plans.contains(shape)) unknown.push_back(solve_request(shape));
   }
-  const std::vector<Survey> surveys = survey(built.build, built.party, unknown);
+  const std::vector<Survey> surveys = survey(built, unknown);
   for (size_t i = 0; i < unknown.size(); ++i) built.plans[Shape{unknown[i].values}] = surveys.at(i);
   std::erase_if(cases, [&](const Case& input) { return !built.plans.at(input.shape); });
   return cases;
@@ -75,18 +80,18 @@ Program CandidateBuilder::problem_program(const std::vector<Case>& cases) {
   std::vector<PlanRequest> plans = problem_requests(problem_.contract, cases, accuracy_);
   std::erase_if(plans, [&](const PlanRequest& plan) { return problem_plans_.contains(plan); });
   try {
-    if (!problem_build_) problem_build_ = compiler_.compile_plan(problem_.checker, true);
+    if (!problem_build_) problem_build_ = {compiler_.compile_plan(problem_.checker, true), Party::hone};
     std::vector<std::string> kernels;
-    for (const Survey& named : survey(*problem_build_, Party::hone, plans)) {
+    for (const Survey& named : survey(*problem_build_, plans)) {
       if (named) std::ranges::copy(*named, std::back_inserter(kernels));
     }
-    compiler_.compile_kernels(*problem_build_, kernels);
+    compiler_.compile_kernels(problem_build_->build, kernels);
   } catch (const Fault& fault) {
     throw Error("the generator and checker of {} (problem.cu) do not work: {}\n{}", problem_.name, fault.what(),
                 fault.log);
   }
   problem_plans_.insert(plans.begin(), plans.end());
-  return problem_build_->program;
+  return problem_build_->build.program;
 }
 
 }  // namespace hone

@@ -15,7 +15,11 @@ struct BuiltCandidate {
   Build build;
   Party party = Party::challenger;
   std::map<Shape, Survey> plans;
+  Seconds device_time{};  // that its plans have taken
 };
+
+// Throws a Fault if the problem has a board, and that would refuse one of the candidate's files.
+void require_fit_for_board(const Problem& problem, const Candidate& candidate);
 
 // A compiler and workers for one problem on one kind of device. It brings candidates to the point where they can run,
 // which takes both in turn: the plan is compiled, then run, and then the kernels that it names are compiled.
@@ -26,7 +30,7 @@ class CandidateBuilder {
                    std::unique_ptr<WorkerSource> source);
 
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
-  [[nodiscard]] const std::string& compiler() const { return compiler_.identity(); }
+  [[nodiscard]] const Compiler& compiler() const { return compiler_; }
   [[nodiscard]] int workers() const { return worker_.size(); }
   Endpoint& worker() { return worker_; }  // whichever is free
 
@@ -48,7 +52,7 @@ class CandidateBuilder {
   Program problem_program(const std::vector<Case>& cases);
 
  private:
-  std::vector<Survey> survey(const Build& build, Party party, std::vector<PlanRequest> plans);
+  std::vector<Survey> survey(BuiltCandidate& built, std::vector<PlanRequest> plans);
 
   const Problem& problem_;
   std::string accuracy_;
@@ -63,7 +67,7 @@ class CandidateBuilder {
   std::optional<BuiltCandidate> general_;
 
   std::mutex problem_mutex_;
-  std::optional<Build> problem_build_;
+  std::optional<BuiltCandidate> problem_build_;
   std::set<PlanRequest> problem_plans_;
 };
 

@@ -47,7 +47,7 @@ std::vector<Case> cases_to_sanitize(const Contract& contract, const std::vector<
 }  // namespace
 
 void check_until_failure(Examination& exam, const std::vector<Case>& cases) {
-  const Reply reply = exam.builder.worker().ask(check_request(exam, cases));
+  const Reply reply = exam.ask(check_request(exam, cases));
   for (const CaseResult& result : cases_of(reply)) exam.verdict.add(result);
   require_success(reply);
 }
@@ -55,7 +55,7 @@ void check_until_failure(Examination& exam, const std::vector<Case>& cases) {
 void check_all(Examination& exam, const std::vector<Case>& cases) {
   std::vector<Failure> failures;
   for (std::vector<Case> left = exam.accepted(cases); !left.empty();) {
-    const Reply reply = exam.builder.worker().ask(check_request(exam, left));
+    const Reply reply = exam.ask(check_request(exam, left));
     std::vector<CaseResult> results = cases_of(reply);
     const bool wrong = reply.failure && reply.failure->outcome == Outcome::wrong;
     if (wrong && (results.empty() || results.back().gate_use() <= 1)) {
@@ -73,7 +73,7 @@ void check_all(Examination& exam, const std::vector<Case>& cases) {
 
 void sanitize(Examination& exam, const std::vector<Case>& cases) {
   const Workload work = exam.workload(cases_to_sanitize(exam.problem.contract, exam.accepted(cases)));
-  const std::optional<Failure> failure = exam.builder.worker().ask(ExerciseRequest{work}).failure;
+  const std::optional<Failure> failure = exam.ask(ExerciseRequest{work}).failure;
   if (failure && failure->outcome == Outcome::crashed) {
     throw Fault(Outcome::crashed, "compute-sanitizer stopped it on " + failure->detail, failure->log);
   }

@@ -9,20 +9,6 @@
 #include "judge/timing.h"
 
 namespace hone {
-namespace {
-
-// Twice each, which meets both poisons and, on the emulator, both orders of threads.
-std::vector<Case> repeated(const std::vector<Case>& cases) {
-  std::vector<Case> result;
-  for (const Case& input : cases) result.insert(result.end(), 2, input);
-  return result;
-}
-
-Fault declined(const std::string& what) {
-  return {Outcome::bad_plan, "the plan declines " + what, "", Cause::declined};
-}
-
-}  // namespace
 
 Verdict Judge::challenge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) {
   champions_ = champions;
@@ -57,27 +43,11 @@ Verdict Judge::replay(const Candidate& candidate, const std::optional<Shape>& sh
 }
 
 Verdict Judge::run_stages(const Candidate& candidate, const std::function<void()>& stages) {
-  const auto start = Clock::now();
-  Verdict& verdict = exam_.verdict;
-  try {
-    exam_.built = exam_.builder.enter(candidate);
+  exam_.run(candidate, [&] {
     exam_.accepted(exam_.suite.everything());  // one visit to the worker for all of the plans
     stages();
-  } catch (const Fault& fault) {
-    verdict.outcome = fault.outcome;
-    verdict.detail = fault.what();
-    verdict.declined = fault.cause == Cause::declined;
-    verdict.log = fault.log;
-    for (ShapeResult& result : verdict.shapes) result.promoted = false;
-  }
-  const Build& build = exam_.built.build;
-  for (const Slowdown& slowdown : build.slowdowns) exam_.remarks.push_back(to_string(slowdown));
-  for (const std::string& remark : exam_.remarks) verdict.detail += "; " + remark;
-  verdict.total_time = Clock::now() - start;
-  verdict.compile_time = build.program.images.empty() ? verdict.total_time : build.time;
-  verdict.log += build.log;
-  for (const CompiledKernel& kernel : build.program.kernels) verdict.kernels.push_back(kernel.usage);
-  return verdict;
+  });
+  return exam_.verdict;
 }
 
 void Judge::compete(const Scope& scope) {

@@ -19,13 +19,12 @@ Program compile_champion(CandidateBuilder& builder, const Champion& champion, co
   }
 }
 
-RaceResult ask_for_race(Endpoint& worker, const RaceRequest& request, const Champion* champion) {
-  Reply reply = worker.ask(request);
+RaceResult ask_for_race(Examination& exam, const RaceRequest& request, const Champion* champion) {
+  Reply reply = exam.ask(request);
   if (const std::optional<Failure>& failure = reply.failure; failure && failure->party == Party::champion) {
     throw ChampionFault(*champion, Fault(failure->outcome, failure->detail, failure->log, failure->cause));
   }
-  require_success(reply);
-  return std::get<RaceResult>(std::move(reply.result));
+  return result_of<RaceRequest>(std::move(reply));
 }
 
 // A final takes the place of its screen, but only the screen times the steps.
@@ -50,7 +49,7 @@ bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion*
   RaceRequest request{.work = exam.workload(cases), .stage = stage};
   if (champion != nullptr) request.champion = compile_champion(exam.builder, *champion, request.work.cases);
 
-  RaceResult raced = ask_for_race(exam.builder.worker(), request, champion);
+  RaceResult raced = ask_for_race(exam, request, champion);
   require_credible(raced, stage, request.work.program.hash(),
                    exam.builder.device().floor(exam.problem.contract, shape));
   if (raced.disturbed && std::ranges::count(exam.remarks, kDisturbed) == 0) exam.remarks.emplace_back(kDisturbed);
@@ -58,6 +57,7 @@ bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion*
   if (champion != nullptr) raced.shape.rival = champion->attempt;
   raced.shape.promoted = stage == Stage::final && raced.won;
   for (const CaseResult& timed : raced.cases) exam.verdict.add(timed);
+  exam.champion_cases = raced.champion_cases;
   record(exam.verdict, raced.shape);
   return raced.won;
 }
@@ -67,7 +67,7 @@ void require_credible(const RaceResult& result, Stage stage, const std::string& 
   if (timed.binary != binary) {
     throw Fault(Outcome::inconclusive, "the worker timed another binary than the one it was sent");
   }
-  if (result.disturbed && stage != Stage::measure) {
+  if (result.disturbed && (stage == Stage::screen || stage == Stage::final)) {
     throw Fault(
         Outcome::inconclusive,
         fmt::format("{}: {} in both tries of the race; stop it, or choose a free card with CUDA_VISIBLE_DEVICES",

@@ -12,7 +12,7 @@ namespace hone {
 bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion = nullptr);
 
 // Throws an `inconclusive` Fault for a time that is not this binary's or that no kernel could reach, and for a race
-// that another process disturbed. `Stage::measure` decides nothing, so it may be disturbed.
+// that another process disturbed. A stage that decides nothing may be disturbed.
 void require_credible(const RaceResult& result, Stage stage, const std::string& binary, Micros floor);
 
 // Gives a candidate that has passed every stage its outcome, and a detail that tells of its best shape.

@@ -6,6 +6,7 @@
 
 #include "compile/toolkit.h"
 #include "core/no_gpu_error.h"
+#include "judge/draft_tester.h"
 #include "judge/judge.h"
 #include "pool/counters.h"
 #include "pool/sources.h"
@@ -20,7 +21,7 @@ Setup make_setup(const Problem& problem, const Settings& settings, bool emulated
           true,
           settings.limits,
           rules_for(problem, settings, emulated),
-          settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100",
+          board_card(settings.evaluator == "popcorn" ? settings.leaderboard.gpu : "H100"),
           settings.sanitize && !emulated,
           problem.torch,
           problem.torch ? python_for_workers(settings) : Interpreter()};
@@ -41,6 +42,7 @@ class PooledEvaluator : public WorkerEvaluator {
 
   [[nodiscard]] const DeviceInfo& device() const override { return builder_.device(); }
   [[nodiscard]] const std::string& missing_gpu() const override { return missing_gpu_; }
+  DraftTester& tester() override { return tester_; }
 
   [[nodiscard]] Bench bench() const override {
     Bench bench{{},
@@ -48,7 +50,7 @@ class PooledEvaluator : public WorkerEvaluator {
                 problem_.version,
                 setup_.rules.accuracy,
                 device().name,
-                builder_.compiler(),
+                builder_.compiler().identity(),
                 device().emulated};
     for (const Shape& shape : shapes_of(suite_.benchmarks())) {
       const auto weight = static_cast<int>(cases_at(suite_.benchmarks(), shape).size());
@@ -131,6 +133,7 @@ class PooledEvaluator : public WorkerEvaluator {
   fs::path cache_folder_;
   CandidateBuilder builder_;
   Suite suite_;
+  PooledTester tester_{problem_, suite_, builder_};
   std::atomic<bool> has_counters_ = true;  // until the tool proves to be missing or forbidden
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/draft_tests.h"
 #include "core/evaluator.h"
 #include "core/problem.h"
 #include "core/settings.h"
@@ -19,6 +20,9 @@ class WorkerEvaluator : public Evaluator {
  public:
   // Why `evaluator: auto` took the emulator. Empty otherwise.
   [[nodiscard]] virtual const std::string& missing_gpu() const = 0;
+
+  // With this evaluator's workers and caches.
+  virtual DraftTester& tester() = 0;
 
   // Whether the candidate's plan takes this shape on this device. Throws a Fault if the plan fails.
   virtual bool accepts(const Candidate& candidate, const Shape& shape) = 0;

@@ -31,6 +31,12 @@ double nan_as_infinite(double share) { return std::isnan(share) ? kBeyondAnyBoun
 
 Grader::Grader(const ProblemDevice& on, TorchReference* torch) : on_(on), torch_(torch), random_(secret_source()) {}
 
+void Grader::repeat_seeds_of(const Case& input) {
+  const std::string name = to_string(input);
+  std::seed_seq seed(name.begin(), name.end());
+  random_.seed(seed);
+}
+
 std::vector<KernelCall> Grader::make_calls(const Case& input, size_t count) {
   const Contract& contract = on_.rules.contract;
   on_.announce(Party::hone, "making " + to_string(input), count);

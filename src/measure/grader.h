@@ -15,6 +15,9 @@ class Grader {
   // With `torch`, that does both, in place of the problem's plans.
   Grader(const ProblemDevice& on, TorchReference* torch);
 
+  // For a draft. The seeds are from now on no secret, and depend only on `input`.
+  void repeat_seeds_of(const Case& input);
+
   std::vector<KernelCall> make_calls(const Case& input, size_t count);
 
   // The worst residuals of the calls, each with where it is wrong if that is known.

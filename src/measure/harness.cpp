@@ -18,6 +18,8 @@ constexpr size_t kMostComparedBytes = size_t{256} << 20;
 // A checker's bounds were written for the problem's own inputs. On altered ones, right kernels can fall on both sides.
 constexpr double kAlteredInputMargin = 8;
 
+constexpr size_t kCallsToCount = 10;  // counting its costs may make a call that much longer
+
 }  // namespace
 
 size_t timed_calls(const Contract& contract, const Shape& shape) {
@@ -132,6 +134,12 @@ std::vector<StepTime> Harness::profile(LoadedProgram& program, const Case& input
     step->each.push_back({static_cast<int>(i), times[i]});
   }
   return steps;
+}
+
+Costs Harness::costs(LoadedProgram& program, const Case& input, const std::string& kernel) {
+  const StagedCalls staged = runner_.stage({program, Party::challenger}, input, grader_.make_calls(input, 1));
+  on_.announce(Party::challenger, "profiling " + to_string(input), kCallsToCount);
+  return program.module().costs(*staged.schedule, staged.bindings.front(), kernel);
 }
 
 void Harness::exercise(LoadedProgram& program, const Case& input) {

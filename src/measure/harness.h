@@ -20,6 +20,8 @@ class Harness {
   Harness(Device& device, Rules rules, LoadedProgram& problem, Announce announce, TorchReference* torch = nullptr);
   Harness(const Harness&) = delete;
 
+  void repeat_seeds_of(const Case& input) { grader_.repeat_seeds_of(input); }
+
   // A stress case that does not count, since the reference is not sure of it, has residuals of 0.
   Sample check(LoadedProgram& program, Party party, const Case& input, const LoadGeneral& general = {});
 
@@ -27,6 +29,9 @@ class Harness {
   Sample time(LoadedProgram& program, Party party, const Case& input);
 
   std::vector<StepTime> profile(LoadedProgram& program, const Case& input);
+
+  // Module::costs() of one call, which is not checked.
+  Costs costs(LoadedProgram& program, const Case& input, const std::string& kernel);
 
   // One call and no checker, for a tool that watches the kernels.
   void exercise(LoadedProgram& program, const Case& input);

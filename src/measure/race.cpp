@@ -8,6 +8,7 @@ namespace hone {
 namespace {
 
 constexpr size_t kRecordedSamples = 7;  // of each case, behind a champion's time
+constexpr size_t kPreviewSamples = 3;
 constexpr RaceLength kLongestEmulated{12, 5};
 constexpr Seconds kPauseForNeighbour{0.5};
 
@@ -23,7 +24,8 @@ class Race {
 
   RaceResult run(Stage stage) {
     result_.won = champion_ == nullptr || wins(stage);
-    const size_t wanted = stage != Stage::screen && result_.won ? kRecordedSamples : 1;
+    size_t wanted = stage != Stage::screen && result_.won ? kRecordedSamples : 1;
+    if (stage == Stage::preview) wanted = champion_ == nullptr ? kPreviewSamples : 1;
     for (size_t i = 0; i < cases_.size(); ++i) {
       while (samples_[i].size() < wanted) time_challenger(i);
     }
@@ -33,7 +35,7 @@ class Race {
  private:
   bool wins(Stage stage) {
     if (stage == Stage::measure) return true;
-    if (stage == Stage::screen) return beats_champion(kScreen);
+    if (stage != Stage::final) return beats_champion(kScreen);
     return beats_champion(kPromotion) && (is_landslide(ratios_) || beats_champion(kPromotion));
   }
 
@@ -45,6 +47,7 @@ class Race {
     }
     ratios_.assign(cases_.size(), {});
     samples_.assign(cases_.size(), {});
+    champion_samples_.assign(cases_.size(), {});
     Decision decision = Decision::undecided;
     for (size_t round = 0; decision == Decision::undecided; ++round) {
       for (size_t i = 0; i < cases_.size(); ++i) time_pair(i, (round + i) % 2 == 0);
@@ -59,6 +62,7 @@ class Race {
     const Sample champion = harness_.time(*champion_, Party::champion, cases_[index]);
     require_accuracy(champion.residuals);
     if (!challenger_first) time_challenger(index);
+    champion_samples_[index].push_back(champion.time);
     ratios_[index].push_back(champion.time / samples_[index].back());
   }
 
@@ -81,6 +85,8 @@ class Race {
       checked_.add({cases_[i], checked_.cases.at(i).residuals, timing});
       logs += std::log(timing.median.count());
     }
+    for (size_t i = 0; i < champion_samples_.size(); ++i)
+      result_.champion_cases.push_back({cases_[i], {}, summarize(champion_samples_[i])});
     result_.cases = checked_.cases;
     result_.shape.shape = cases_.front().shape;
     result_.shape.time = Micros(std::exp(logs / static_cast<double>(cases_.size())));
@@ -94,6 +100,7 @@ class Race {
   LoadedProgram* champion_;
   const std::vector<Case>& cases_;
   std::vector<std::vector<Micros>> samples_;  // the challenger's, for each case
+  std::vector<std::vector<Micros>> champion_samples_;
   std::vector<std::optional<double>> errors_;
   Ratios ratios_;
   Verdict checked_;

@@ -11,11 +11,13 @@ enum class Stage {
   screen,   // a few pairs, to tell whether the full gate is worth its cost
   final,    // pairs until promotion is decided, and then a fresh confirmation
   measure,  // the challenger alone
+  preview,  // a draft's screen, which decides nothing
 };
 
 struct RaceResult {
   bool won = false;  // always, if there is no champion to beat
   std::vector<CaseResult> cases;
+  std::vector<CaseResult> champion_cases;  // only their times
   ShapeResult shape;
   bool disturbed = false;  // another process was using the device
 };

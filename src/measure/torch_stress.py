@@ -232,6 +232,7 @@ def planted_case(request: Spec, seed: int, stress: str, batch: str) -> StressCas
 
 
 def serve_inputs(text: bytes, seed: bytes, name: bytes, batch: bytes) -> list[bytes]:
+    random.seed(seed)
     waiting.clear()
     stress = name.decode()
     make = planted_case if stress in ("nan", "infinity") else altered_case

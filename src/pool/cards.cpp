@@ -32,6 +32,10 @@ class Card : public Endpoint {
   DeviceInfo device() override { return worker_.device(); }
 
   Reply ask(const Request& request) override {
+    if (const auto* asked = std::get_if<SamplesRequest>(&request)) {
+      const Clock::time_point start = Clock::now();
+      return {.result = read_samples(setup_, card_, *asked), .device_time = Clock::now() - start};
+    }
     if (const auto* asked = std::get_if<CountersRequest>(&request))
       return {.result = read_counters(setup_, card_, *asked)};
     if (!std::holds_alternative<ExerciseRequest>(request)) return worker_.ask(request);

@@ -7,15 +7,19 @@
 #include <functional>
 
 #include "compile/toolkit.h"
+#include "pool/source_page.h"
 #include "pool/worker_client.h"
 #include "support/error.h"
 #include "support/paths.h"
+#include "support/subprocess.h"
 #include "support/text.h"
 
 namespace hone {
 namespace {
 
 constexpr Seconds kPatience{60};  // the tool replays a kernel several times
+
+constexpr size_t kValuePart = 5;  // of `"name","unit","value"`, split at the quotes
 
 struct Metric {
   std::string_view name, meaning;
@@ -38,6 +42,15 @@ constexpr std::array<Metric, 13> kMetrics{{
     {"smsp__average_warps_issue_stalled_math_pipe_throttle_per_issue_active.ratio", "for a busy math pipe"},
     {"smsp__average_warps_issue_stalled_wait_per_issue_active.ratio", "for the previous instruction's result"},
 }};
+
+// One page of a report, as CSV. Empty if the tool cannot make it.
+std::string report_page(const fs::path& report, std::vector<std::string> options) {
+  const fs::path page = report.parent_path() / "page.csv";
+  options.insert(options.begin(), {*find_ncu(), "--import=" + report.string(), "--csv", "--log-file=" + page.string()});
+  fs::remove(page);
+  const bool has_ended = Subprocess(options, "", scrubbed_environment()).wait(kPatience).has_value();
+  return has_ended && fs::exists(page) ? read_bytes(page, 256 * kMiB) : "";
+}
 
 // `start_worker` is given the command to run a worker under. The tool ends that after one launch, and only then writes.
 Counters profile_one_launch(const std::function<void(std::vector<std::string>)>& start_worker) {
@@ -74,8 +87,8 @@ std::string describe_counters(std::string_view csv) {
     const std::string cell = fmt::format("\"{}\"", metric.name);
     const auto row = std::ranges::find_if(rows, [&](const std::string& line) { return contains(line, cell); });
     if (row == rows.end()) continue;
-    const std::vector<std::string> cells = split(*row, '"');  // the value is the last, and may hold commas
-    text += fmt::format("- {}: {}\n", metric.meaning, cells[cells.size() - 2]);
+    const std::vector<std::string> parts = split(row->substr(row->find(cell)), '"');  // the value may hold commas
+    if (parts.size() > kValuePart) text += fmt::format("- {}: {}\n", metric.meaning, parts[kValuePart]);
   }
   return text;
 }
@@ -89,6 +102,22 @@ Counters read_counters(Setup setup, const std::string& card, const CountersReque
     tool.push_back("--kernel-name=" + name);
     WorkerClient(setup, std::move(tool), card).ask(request);
   });
+}
+
+Samples read_samples(Setup setup, const std::string& card, const SamplesRequest& request) {
+  if (setup.emulated) return {.counters = {.access = CounterAccess::no_tool}};
+  setup.measure_ceilings = false;
+  setup.limits.run = kPatience;
+  const TempDir folder;
+  const fs::path report = folder.path() / "launch.ncu-rep";
+  const Counters logged = profile_one_launch([&](std::vector<std::string> tool) {
+    tool.insert(tool.end(), {"--section=SourceCounters", "--export=" + report.string(), "--kernel-name-base=mangled",
+                             "--kernel-name=" + request.symbol, fmt::format("--launch-skip={}", request.launch)});
+    WorkerClient(setup, std::move(tool), card).ask(request);
+  });
+  if (!fs::exists(report)) return {.counters = logged};  // which says why
+  return {read_source_page(report_page(report, {"--page=source", "--print-source=sass"})),
+          {describe_counters(report_page(report, {"--page=details"}))}};
 }
 
 CounterAccess probe_counters() {

@@ -14,6 +14,7 @@ constexpr std::string_view kCounterPermissionAdvice =
 
 // Answers in a worker of its own, under Nsight Compute.
 Counters read_counters(Setup setup, const std::string& card, const CountersRequest& request);
+Samples read_samples(Setup setup, const std::string& card, const SamplesRequest& request);
 
 // Whether counters can be read on the first visible GPU. It tries, on a kernel of hone's own.
 CounterAccess probe_counters();

@@ -22,12 +22,16 @@ inline void require_success(const Reply& reply) {
     throw Fault(reply.failure->outcome, reply.failure->detail, reply.failure->log, reply.failure->cause);
 }
 
-// Asks, and returns the request's own type of result. A failure is thrown as a Fault.
+// Both return the request's own type of result. A failure is thrown as a Fault.
 template <typename Asked>
-typename Asked::Result result_of(Endpoint& endpoint, Asked request) {
-  Reply reply = endpoint.ask(std::move(request));
+typename Asked::Result result_of(Reply reply) {
   require_success(reply);
   return std::get<typename Asked::Result>(std::move(reply.result));
+}
+
+template <typename Asked>
+typename Asked::Result result_of(Endpoint& endpoint, Asked request) {
+  return result_of<Asked>(endpoint.ask(std::move(request)));
 }
 
 }  // namespace hone

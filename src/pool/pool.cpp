@@ -37,6 +37,7 @@ int Pool::size() const {
 }
 
 Reply Pool::ask(const Request& request) {
+  Seconds device_time{};
   for (int tries = 1, losses = 0;;) {
     Member member = take();
     Reply reply;
@@ -51,6 +52,7 @@ Reply Pool::ask(const Request& request) {
       throw;
     }
 
+    reply.device_time = device_time += reply.device_time;
     const bool transient = reply.failure && reply.failure->transient;
     member.strikes = transient ? member.strikes + 1 : 0;
     const bool again = transient && tries++ < kTries;

@@ -42,6 +42,11 @@ class TimeByParty {
     milliseconds_[party] += Seconds(now - std::exchange(mark_, now)).count() * 1e3;
   }
 
+  Seconds on_device() {
+    return Seconds(1e-3) *
+           (milliseconds_[Party::hone] + milliseconds_[Party::challenger] + milliseconds_[Party::champion]);
+  }
+
   void log() {
     spdlog::debug("worker ms: hone {:.0f}, challenger {:.0f}, champion {:.0f}, waiting {:.0f}",
                   milliseconds_[Party::hone], milliseconds_[Party::challenger], milliseconds_[Party::champion],
@@ -119,9 +124,12 @@ Reply WorkerClient::exchange(const Message& message) {
   } catch (const TimedOut&) {
     reply.failure = overdue(running, patience);
   }
+  times.add(running.party);
   times.log();
+  reply.device_time = times.on_device();
 
   const std::string output = process->take_output();
+  if (!output.empty()) reply.printed.push_back({running.what, clip(output, kOutputLimit)});
   if (reply.failure) {
     reply.failure = attribute(*reply.failure, running);
     reply.failure->log += clip(output, kOutputLimit);

@@ -21,8 +21,8 @@ struct Setup {
   bool measure_ceilings = false;
   Limits limits;
   Rules rules;
-  std::string card = "H100";  // what the emulator stands in for
-  bool sanitize = false;      // answer an ExerciseRequest under compute-sanitizer, where that is installed
+  DeviceInfo card = board_card("H100");  // what the emulator stands in for
+  bool sanitize = false;                 // answer an ExerciseRequest under compute-sanitizer, where that is installed
   std::optional<TorchSource> torch;
   Interpreter python;  // for that
 };
@@ -50,6 +50,7 @@ struct Workload {
   Program program;
   Program problem;
   std::vector<Case> cases;
+  bool is_draft = false;  // then the inputs are the same each time, and the reply has what each checked case printed
 };
 
 // Runs and checks each case once. A failure comes with the results up to it.
@@ -110,8 +111,34 @@ struct CountersRequest {
   std::string kernel;
 };
 
+// Times each step of the one case.
+struct StepsRequest {
+  using Result = std::vector<StepTime>;
+  Workload work;
+};
+
+// Runs the one case with an instrumented program.
+struct CostsRequest {
+  using Result = Costs;
+  Workload work;
+  std::string kernel;
+};
+
+struct Samples {
+  std::map<int64_t, Hotspot> by_offset;  // of an instruction in its kernel. They have no places
+  Counters counters;
+};
+
+// Reads the hardware counters of one launch, and samples where its warps are.
+struct SamplesRequest {
+  using Result = Samples;
+  Workload work;
+  std::string symbol;  // the kernel's
+  size_t launch = 0;   // among those of that kernel
+};
+
 using Request = std::variant<SurveyRequest, PlanWordsRequest, CheckRequest, ExerciseRequest, RaceRequest, ApplyRequest,
-                             CountersRequest, SpoilRequest>;
+                             CountersRequest, SpoilRequest, StepsRequest, CostsRequest, SamplesRequest>;
 
 struct Failure {
   Outcome outcome = Outcome::inconclusive;
@@ -122,11 +149,18 @@ struct Failure {
   Party party = Party::hone;  // whose code was running. A failure of hone's own is always `inconclusive`
 };
 
+struct Printed {
+  std::string during;  // as in an Announcement
+  std::string text;
+};
+
 struct Reply {
   std::optional<Failure> failure;
   std::variant<std::monostate, DeviceInfo, std::vector<Survey>, Words, std::vector<CaseResult>, RaceResult, Applied,
-               Counters, std::vector<Residual>>
+               Counters, std::vector<Residual>, std::vector<StepTime>, Costs, Samples>
       result;
+  std::vector<Printed> printed;
+  Seconds device_time{};  // without the wait for the device
 };
 
 // Whose code runs next, and on what.

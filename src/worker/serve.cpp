@@ -1,7 +1,10 @@
 // The worker: the only process besides the emulator's runners in which a candidate runs.
 #include "worker/serve.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdio>
 #include <list>
 
 #include "core/no_gpu_error.h"
@@ -10,10 +13,32 @@
 #include "support/error.h"
 #include "support/process.h"
 #include "support/sandbox.h"
+#include "support/text.h"
 #include "worker/protocol.h"
 
 namespace hone {
 namespace {
+
+// Moves what this process prints in its lifetime to a reply, however it ends. Standard output is the log of a Child.
+class PrintCapture {
+ public:
+  PrintCapture(Reply& reply, std::string during) : reply_(reply), during_(std::move(during)) {}
+  PrintCapture(const PrintCapture&) = delete;
+  ~PrintCapture() {
+    std::fflush(stdout);
+    std::string text(kMostBytes, '\0');
+    const ssize_t size = pread(STDOUT_FILENO, text.data(), text.size(), 0);
+    if (size <= 0 || ftruncate(STDOUT_FILENO, 0) != 0) return;
+    text.resize(static_cast<size_t>(size));
+    reply_.printed.push_back({during_, normalize_text(text)});
+  }
+
+ private:
+  static constexpr size_t kMostBytes = 16 << 10;
+
+  Reply& reply_;
+  std::string during_;
+};
 
 class WorkerProcess {
  public:
@@ -101,11 +126,17 @@ class WorkerProcess {
 
   void serve(const CheckRequest& request, Reply& reply) {
     const Workload& work = request.work;
+    if (work.is_draft) forget_challengers();  // what a module has run decides the emulator's order and poison
     auto& results = reply.result.emplace<CheckRequest::Result>();
     Harness harness = harness_for(work);
     LoadedProgram& program = load(work.program, work.party);
     const LoadGeneral general = [&] { return request.general ? &load(*request.general, Party::hone) : nullptr; };
     for (const Case& input : work.cases) {
+      std::optional<PrintCapture> capture;
+      if (work.is_draft) {
+        harness.repeat_seeds_of(input);
+        capture.emplace(reply, to_string(input));
+      }
       results.push_back({input, harness.check(program, work.party, input, general).residuals});
       require_accuracy(results.back().residuals);
     }
@@ -119,7 +150,10 @@ class WorkerProcess {
   void serve(const ExerciseRequest& request, Reply& /*reply*/) {
     Harness harness = harness_for(request.work);
     LoadedProgram& program = load(request.work.program, request.work.party);
-    for (const Case& input : request.work.cases) harness.exercise(program, input);
+    for (const Case& input : request.work.cases) {
+      if (request.work.is_draft) harness.repeat_seeds_of(input);
+      harness.exercise(program, input);
+    }
   }
 
   void serve(const RaceRequest& request, Reply& reply) {
@@ -127,6 +161,7 @@ class WorkerProcess {
     LoadedProgram& program = load(request.work.program, request.work.party);
     // The same program on both sides is still two modules, as two candidates would be.
     LoadedProgram* champion = request.champion ? &load(*request.champion, Party::champion) : nullptr;
+    if (request.work.is_draft) harness.repeat_seeds_of(request.work.cases.at(0));
     reply.result = race(harness, program, champion, request.work.cases, request.stage);
   }
 
@@ -138,7 +173,24 @@ class WorkerProcess {
     reply.result = std::move(applied);
   }
 
-  // The counters are read from outside, by the tool that this worker then runs under.
+  void serve(const StepsRequest& request, Reply& reply) {
+    Harness harness = harness_for(request.work);
+    LoadedProgram& program = load(request.work.program, request.work.party);
+    const Case& input = request.work.cases.at(0);
+    harness.repeat_seeds_of(input);
+    harness.check(program, request.work.party, input);  // a first call also loads code
+    reply.result = harness.profile(program, input);
+  }
+
+  void serve(const CostsRequest& request, Reply& reply) {
+    Harness harness = harness_for(request.work);
+    const Case& input = request.work.cases.at(0);
+    harness.repeat_seeds_of(input);
+    reply.result = harness.costs(load(request.work.program, request.work.party), input, request.kernel);
+  }
+
+  // These two are read from outside, by the tool that this worker then runs under.
+  void serve(const SamplesRequest& request, Reply& reply) { serve(ExerciseRequest{request.work}, reply); }
   void serve(const CountersRequest& request, Reply& reply) { serve(ExerciseRequest{request.work}, reply); }
 
   Channel& parent_;
@@ -177,6 +229,7 @@ int serve_worker() {
       reply.failure = {Outcome::inconclusive, error.what(), "", !first};
     }
     if (reply.failure) worker.forget_challengers();
+    std::fflush(stdout);  // or what a kernel has printed would count for a later request
     parent.send(encode(std::move(reply)));
   }
   return 0;

@@ -75,6 +75,11 @@ __global__ void serialised(float* d, uint64_t a) {
   EXPECT_EQ(kernels.at(1).at("waits"), true);
 }
 
+TEST_F(ExportedFile, KernelWithPhaseMarksCompiles) {
+  const std::string source = "#include <hone/plan.cuh>\n__global__ void f() { HONE_PHASE(\"all\"); }\n";
+  EXPECT_EQ(compile(text({{source}}), R"(result = len(describe(ROUTES[0], ["f"])))"), 1);
+}
+
 TEST_F(ExportedFile, UsersTextStaysText) {
   const std::vector<std::string> texts{"'''\nraise SystemExit\n",
                                        "ends in a quote'",

@@ -39,6 +39,25 @@ TEST(Link, OutlastsIdlenessASlowCallAndAnError) {
   EXPECT_EQ(near.call("echo", {"a", ""}), (Message{"a", ""}));
 }
 
+TEST(Link, CancelledCallKeepsTheConnectionAndItsAnswerReachesNobody) {
+  auto ends = connected_pair();
+  Link far(std::move(ends.second), kSilence);
+  const std::jthread agent([&] {
+    far.serve([](const std::string& /*function*/, Message arguments) {
+      pause_for(kSilence / 3);
+      return arguments;
+    });
+  });
+  Link near(std::move(ends.first), kSilence);
+  {
+    std::stop_source stop;
+    stop.request_stop();
+    const StopScope scope(stop.get_token());
+    EXPECT_THROW(near.call("echo", {"first"}), Interrupted);
+  }
+  EXPECT_EQ(near.call("echo", {"second"}), Message{"second"});
+}
+
 TEST(Link, SilentPeerIsLostEvenWhileAMessageIsOnItsWay) {
   auto ends = connected_pair();
   std::promise<void> closed;

@@ -17,6 +17,9 @@
 // Declares `constexpr int name`, and the values that the tuner may give it: HONE_KNOB(kPanel, 64, {32, 64, 128});
 #define HONE_KNOB(name, initial, ...) constexpr int name = ::hone::detail::knob(#name, initial)
 
+// Starts a phase of a kernel, which lasts until the next: HONE_PHASE("update"); Only a profile compiles it to any code.
+#define HONE_PHASE(name) static_cast<void>(sizeof("" name))
+
 namespace hone {
 
 constexpr unsigned kFullWarp = 0xffffffff;

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cstdio>
 #include <cstring>
 
 #include "compile/host_compiler.h"
 #include "core/outcome.h"
 #include "device/arguments.h"
+#include "device/emulator/cost_meter.h"
+#include "device/emulator/printer.h"
 #include "device/emulator/report.h"
 #include "device/emulator/stack.h"
 #include "support/error.h"
@@ -17,6 +20,8 @@ namespace {
 
 // A process holds a buffer up to this many times: itself, in a request, in a reply, and as it was before a step.
 constexpr size_t kCopies = 4;
+
+constexpr size_t kMostHotspotBytes = 16 * kMiB;
 
 char* host_pointer(Span span) { return std::bit_cast<char*>(span.address); }
 
@@ -71,6 +76,16 @@ class EmulatedModule : public Module {
     return times;
   }
 
+  Costs costs(const Schedule& schedule, const Bindings& call, const std::string& kernel) override {
+    ask({"meter", kernel}, 0, 0);
+    profile(schedule, call);
+    const size_t sums = schedule.plan.steps.size() * kMostPhases;
+    const Message reply = ask({"costs"}, 2, sums * sizeof(uint64_t) + kMostHotspotBytes);
+    Costs costs{from_text<uint64_t>(reply[0]), emulator::read_hotspots(reply[1])};
+    costs.phases.resize(sums);
+    return costs;
+  }
+
  private:
   // Nothing would notice that a thread has outgrown a stack without a guard.
   void refuse_large_stacks(const Plan& plan) const {
@@ -88,10 +103,22 @@ class EmulatedModule : public Module {
     }
   }
 
+  // The next message that is not printed text.
+  std::optional<Message> receive(size_t bytes) {
+    for (size_t printed = 0;;) {
+      std::optional<Message> message = runner_.channel().receive(kForever, bytes + emulator::kMostPrintedBytes);
+      if (!message || message->size() != 2 || message->front() != emulator::kPrinted) return message;
+      printed += message->back().size();
+      if (printed > emulator::kMostPrintedBytes) continue;
+      std::fwrite(message->back().data(), 1, message->back().size(), stdout);
+      std::fflush(stdout);
+    }
+  }
+
   // The runner holds untrusted code, so a reply is only ever data of the expected size, or a failure.
   Message ask(const Message& request, size_t values, size_t bytes) {
     runner_.channel().send(request);
-    std::optional<Message> reply = runner_.channel().receive(kForever, bytes + 4096);
+    std::optional<Message> reply = receive(bytes + 4096);
     if (reply && reply->size() == values + 1 && reply->front() == "ok") {
       reply->erase(reply->begin());
       return std::move(*reply);
@@ -159,8 +186,8 @@ class Emulator : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_emulator(const Limits& limits, const std::string& card) {
-  return std::make_unique<Emulator>(limits, board_card(card));
+std::unique_ptr<Device> open_emulator(const Limits& limits, const DeviceInfo& card) {
+  return std::make_unique<Emulator>(limits, card);
 }
 
 }  // namespace hone

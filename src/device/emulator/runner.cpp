@@ -5,8 +5,10 @@
 //   plan    the request's words
 //   kernel  its name, image, entry symbol and signature symbol
 //   run     the number of the call, the plan's words, then the buffers
+//   meter   a kernel's name. The costs of the next run are counted
+//   costs   nothing. It gets those costs
 //
-// A reply is "ok" and its values, or an outcome and its detail.
+// A reply is "ok" and its values, or an outcome and its detail. What the code prints comes before it: see printer.h.
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -21,6 +23,7 @@
 #include "device/arguments.h"
 #include "device/emulator/gemm.h"
 #include "device/emulator/late_writes.h"
+#include "device/emulator/printer.h"
 #include "device/emulator/scheduler.h"
 #include "support/error.h"
 #include "support/library.h"
@@ -54,6 +57,8 @@ class Runner {
     const std::string& verb = request.at(0);
     if (verb == "load") return load(request);
     if (verb == "plan") return plan(request);
+    if (verb == "meter") return start_meter(request);
+    if (verb == "costs") return read_meter();
     return verb == "kernel" ? kernel(request) : run(request);
   }
 
@@ -104,6 +109,16 @@ class Runner {
     return {"ok", signature};
   }
 
+  Message start_meter(const Message& request) {
+    meter_ = std::make_unique<CostMeter>(request.at(1));
+    return {"ok"};
+  }
+
+  Message read_meter() {
+    const std::unique_ptr<CostMeter> meter = std::move(meter_);
+    return {"ok", std::string(as_text(meter->phases())), meter->hotspots()};
+  }
+
   void launch(const Launch& step, const Bindings& call, size_t number, LateWrites* late) {
     struct alignas(64) Slot {
       std::array<uint64_t, 16> bits;  // as large as a tensor map
@@ -127,7 +142,7 @@ class Runner {
       if (late != nullptr) late->land();
     };
     run_grid({step, *kernel.image->runtime, kernel.image->variables, [&] { kernel.entry(pointers.data()); }, number,
-              on_wait});
+              on_wait, meter_.get()});
     if (late != nullptr) late->land();
   }
 
@@ -140,6 +155,7 @@ class Runner {
     std::vector<Micros> times;
     std::unique_ptr<LateWrites> of_previous;
     for (size_t i = 0; i < steps.size(); ++i) {
+      if (meter_) meter_->start_step(steps[i]);
       const auto start = Clock::now();
       const bool is_overlapped = i + 1 < steps.size() && starts_early(steps[i + 1]);
       std::unique_ptr<LateWrites> of_this = is_overlapped ? std::make_unique<LateWrites>(call) : nullptr;
@@ -174,6 +190,7 @@ class Runner {
 
   std::deque<Image> images_;
   std::map<std::string, Kernel> kernels_;
+  std::unique_ptr<CostMeter> meter_;
   std::unique_ptr<int64_t, decltype(&std::free)> words_{static_cast<int64_t*>(std::calloc(kPlanWordLimit, 8)),
                                                         std::free};
 };
@@ -181,6 +198,7 @@ class Runner {
 }  // namespace
 
 void give_up(Outcome outcome, const std::string& detail) {
+  finish_printing();
   parent().send({to_string(outcome), detail});
   _exit(1);
 }
@@ -189,9 +207,12 @@ void give_up(Outcome outcome, const std::string& detail) {
 
 int serve_emulation() {
   emulator::Runner runner;
+  emulator::print_through(emulator::parent());
   try {
     while (const std::optional<Message> request = emulator::parent().receive()) {
-      emulator::parent().send(runner.answer(*request));
+      const Message reply = runner.answer(*request);
+      emulator::finish_printing();
+      emulator::parent().send(reply);
     }
   } catch (const std::exception& error) {
     emulator::give_up(Outcome::inconclusive, fmt::format("the emulator failed: {}", error.what()));

@@ -108,6 +108,12 @@ class Scheduler {
   void wait_for_previous_step() { grid_->on_wait(true); }
   void** own_pointer() { return &thread_->own_pointer; }
 
+  void enter_phase(unsigned phase) { thread_->phase = phase; }
+
+  void count(const void* code) {
+    if (residents_ != nullptr && grid_->meter != nullptr) grid_->meter->count(code, thread_->phase);
+  }
+
   void copy_async(void* to, uint4 value, size_t bytes) {
     thread_->copies.push_back({to, value, bytes, thread_->open_group});
   }
@@ -148,6 +154,7 @@ class Scheduler {
   // As on a GPU, a thread that has returned is no longer waited for.
   void retire() {
     thread_->copies.clear();
+    thread_->phase = 0;
     warp_->retire(runtime_->lane);
     for (Barrier* barrier : {block_->barriers.data(), &residents_->barrier}) barrier->open_at(--barrier->alive);
     progress();
@@ -266,6 +273,8 @@ void connect(Runtime& runtime) {
   };
   runtime.commit_copies = [] { scheduler->commit_copies(); };
   runtime.wait_for_copies = [](int pending) { scheduler->wait_for_copies(pending); };
+  runtime.enter_phase = [](unsigned phase) { scheduler->enter_phase(phase); };
+  runtime.count = [](const void* code) { scheduler->count(code); };
   runtime.unsupported = [](const char* what) {
     give_up(Outcome::inconclusive, fmt::format("it compiles for a GPU, but the emulator cannot run {}", what));
   };

@@ -7,6 +7,7 @@
 
 #include "core/outcome.h"
 #include "core/plan.h"
+#include "device/emulator/cost_meter.h"
 #include "device/emulator/shared_memory.h"
 
 namespace hone::emulator {
@@ -29,6 +30,8 @@ struct Grid {
 
   // Called whenever a thread waits for the previous step (true), or for something else in global memory (false).
   std::function<void(bool)> on_wait = [](bool) {};
+
+  CostMeter* meter = nullptr;  // in a profile
 };
 
 // Runs one cluster at a time, or all blocks of a cooperative launch together, and each warp for as long as it can go

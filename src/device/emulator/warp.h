@@ -22,6 +22,7 @@ struct Thread {
   std::vector<Copy> copies;
   int open_group = 0;
   void* own_pointer = nullptr;
+  unsigned phase = 0;  // in a profile
 
   // Of the exchange that it is in: what it has asked for, and then what it gets.
   unsigned mask = 0;

@@ -213,4 +213,32 @@ std::vector<Micros> GpuModule::profile(const Schedule& schedule, const Bindings&
   return times;
 }
 
+// Rows of kMostPhases sums, as hone/profiler.cuh has them.
+Span GpuModule::phase_cycles(const std::string& kernel) {
+  CUdeviceptr address = 0;
+  size_t bytes = 0;
+  check(driver().cuModuleGetGlobal(&address, &bytes, image(program_.kernel(kernel).image), "hone_phase_cycles"),
+        "finding the phases' clocks");
+  return {address, bytes};
+}
+
+Costs GpuModule::costs(const Schedule& schedule, const Bindings& call, const std::string& /*kernel*/) {
+  std::vector<ReadyStep> steps = prepare(schedule.plan, {&call, 1});
+  Costs costs{std::vector<uint64_t>(steps.size() * kMostPhases)};
+  flush_cache();
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto* launch = std::get_if<Launch>(&schedule.plan.steps[i]);
+    if (launch == nullptr) {
+      steps[i].enqueue();
+      continue;
+    }
+    const Span table = phase_cycles(launch->kernel);
+    device_.fill(table, 0);
+    steps[i].enqueue();
+    const std::vector<uint64_t> cycles = from_text<uint64_t>(device_.download(table));
+    for (size_t j = 0; j < cycles.size(); ++j) costs.phases[i * kMostPhases + j % kMostPhases] += cycles[j];
+  }
+  return costs;
+}
+
 }  // namespace hone::gpu

@@ -17,6 +17,7 @@ class GpuModule : public Module {
   Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool cold) override;
   Micros run_poisoned(const Schedule& schedule, std::span<const Bindings> calls) override;
   std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) override;
+  Costs costs(const Schedule& schedule, const Bindings& call, const std::string& kernel) override;
 
  private:
   struct Function {
@@ -28,6 +29,7 @@ class GpuModule : public Module {
   CUmodule image(size_t index);
   const Function& function(const std::string& kernel);
   std::vector<ReadyStep> prepare(const Plan& plan, std::span<const Bindings> calls);
+  Span phase_cycles(const std::string& kernel);
   void flush_cache();
 
   Device& device_;

@@ -30,12 +30,7 @@ Message Link::call(const std::string& function, Message arguments) {
   arguments.push_back(function);
   send(std::move(arguments));
   std::optional<Message> answer;
-  try {
-    answer = receive();
-  } catch (const Interrupted&) {
-    close(State::closed);  // or the next call would get this one's answer
-    throw;
-  }
+  for (++unanswered_; unanswered_ > 0; --unanswered_) answer = receive();
   if (!answer && state() == State::silent) {
     throw ConnectionLost("its connection was silent for {:g} s (limits.silence_seconds)", silence_.count());
   }

@@ -31,6 +31,7 @@ class Link {
   ~Link();
 
   // Throws ConnectionLost, or what the other end threw as an Error. One thread at a time may call.
+  // A call that is interrupted still runs at the other end, and the next one waits for that.
   Message call(const std::string& function, Message arguments = {});
 
   // Answers calls until the connection closes or a stop is requested.
@@ -50,6 +51,7 @@ class Link {
   Channel channel_;
   Seconds silence_;
   std::function<void()> on_close_;
+  size_t unanswered_ = 0;  // calls; only the last has a caller
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

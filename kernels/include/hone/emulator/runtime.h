@@ -56,6 +56,10 @@ struct Runtime {
   void** (*own_pointer)();  // a place for the running thread alone, which is null at first
   void (*sleep)();          // a poll by a thread that may only be passing time
   void (*spin)();           // a poll by a thread that may only be in a long loop
+
+  // Of a profile: see costs.h.
+  void (*enter_phase)(unsigned phase);
+  void (*count)(const void* code);
 };
 
 }  // namespace hone::emulator
