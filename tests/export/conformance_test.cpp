@@ -60,6 +60,7 @@ class WrittenPlan : public Module {
   }
   Micros run(const Schedule& /*schedule*/, std::span<const Bindings> /*calls*/, bool /*cold*/) override { return {}; }
   std::vector<Micros> profile(const Schedule& /*schedule*/, const Bindings& /*call*/) override { return {}; }
+  Costs costs(const Schedule&, const Bindings&, const std::string&) override { return {}; }
 
  private:
   Words words_;
