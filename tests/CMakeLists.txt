@@ -8,12 +8,12 @@ add_executable(hone_tests main.cpp ${sources})
 target_include_directories(hone_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(hone_tests PRIVATE -O0)  # the tests' time goes to their children
 set_target_properties(hone_tests PROPERTIES UNITY_BUILD ${HONE_UNITY} UNITY_BUILD_MODE GROUP)
-foreach(source ${sources})
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-endforeach()
-target_precompile_headers(hone_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h> <filesystem> <random> <thread>)
+
+# Two units, since most of a unit's time goes to the same templates of GoogleMock and the standard library.
+set(below_search ${sources})
+list(FILTER below_search INCLUDE REGEX "/(checks|compile|device|export|fixture|judge|pool|problems|support)/[^/]*$")
+set_source_files_properties(main.cpp ${sources} PROPERTIES UNITY_GROUP search)
+set_source_files_properties(${below_search} PROPERTIES UNITY_GROUP judge)
 target_link_libraries(hone_tests PRIVATE hone_cli hone_compile hone_measure GTest::gmock PkgConfig::httplib
                       PkgConfig::lapacke SQLiteCpp)
 add_dependencies(hone_tests hone)
