@@ -92,9 +92,10 @@ bool drop_least_useful(PromptContext& context, size_t& checker_files) {
     return true;
   };
   return shorten(context.dead_ends, 0) || shorten(context.wins, 0) || shorten(context.ancestry, 0) ||
-         shorten(context.rivals, 0) || shorten(context.lessons, 0) || drop_file(1) || shorten(context.recent, 1) || cut(context.counters, 0) ||
-         cut(context.last_warnings, 0) || cut(context.last_change, 0) || cut(context.advice, 0) || drop_file(0) ||
-         cut(context.warnings, 0) || shorten(context.notes, 1) || shorten(context.recent, 0) ||
+         shorten(context.rivals, 0) || shorten(context.lessons, 0) || drop_file(1) || shorten(context.recent, 1) ||
+         cut(context.counters, 0) || cut(context.last_warnings, 0) || cut(context.last_change, 0) ||
+         cut(context.advice, 0) || drop_file(0) || cut(context.warnings, 0) || shorten(context.notes, 1) ||
+         shorten(context.recent, 0) ||
          (context.other &&
           (cut(context.other->verdict.log, kShortLog) || cut(context.other->verdict.detail, kShortLog)));
 }

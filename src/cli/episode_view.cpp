@@ -30,7 +30,8 @@ std::string arguments_text(const std::string& arguments) {
 }
 
 std::string step_text(const Episode::Step& step) {
-  const std::string call = fmt::format("\n--- Call {}: {}\n{}", step.number, step.call->name, arguments_text(step.call->arguments));
+  const std::string call =
+      fmt::format("\n--- Call {}: {}\n{}", step.number, step.call->name, arguments_text(step.call->arguments));
   if (step.result == nullptr) return call + "--- It is waiting.\n";
   const ToolResult& result = *step.result;
   return call + fmt::format("--- {} in {:.1f} s, {:.1f} s of it on the device\n{}\n", to_string(result.effect),
@@ -81,8 +82,8 @@ std::string tools_text(const std::vector<Tool>& tools) {
     const Json schema = Json::parse(tool.schema);
     for (const auto& entry : schema.at("properties").items()) {
       const bool required = std::ranges::count(items(field(schema, {"required"})), Json(entry.key())) > 0;
-      text += fmt::format("- {} ({}{}): {}\n", entry.key(), text_of(entry.value().at("type")), required ? ", required" : "",
-                          text_of(entry.value().at("description")));
+      text += fmt::format("- {} ({}{}): {}\n", entry.key(), text_of(entry.value().at("type")),
+                          required ? ", required" : "", text_of(entry.value().at("description")));
     }
   }
   return text;

@@ -42,14 +42,16 @@ std::optional<Shape> shape_argument(Project project, const ToolArguments& argume
 }
 
 std::string episode_heading(const EpisodeState& state) {
-  return fmt::format("Episode {}, at {} of {}", number(state.call.id), to_string(state.call.turn.shape), bench_line(state.bench));
+  return fmt::format("Episode {}, at {} of {}", number(state.call.id), to_string(state.call.turn.shape),
+                     bench_line(state.bench));
 }
 
 }  // namespace
 
 mcp::Offer McpTools::offer() {
   mcp::Offer offer{
-      "hone makes GPU kernels faster. Call start for a task, improve the draft with the other tools, and call finish to "
+      "hone makes GPU kernels faster. Call start for a task, improve the draft with the other tools, and call finish "
+      "to "
       "have it judged. The draft is kept by hone, and is not a file on disk.",
       episode_tools()};
   for (const ToolDefinition& definition : own_tools()) offer.tools.push_back(definition.tool());
@@ -69,7 +71,8 @@ ToolResult McpTools::in_episode(const ToolCall& call) {
   std::string opening;
   if (!episode_) {
     const EpisodeState begun = begin(std::nullopt);
-    opening = fmt::format("{}, has begun. `start` with episode {} gives its task.\n\n", episode_heading(begun), number(begun.call.id));
+    opening = fmt::format("{}, has begun. `start` with episode {} gives its task.\n\n", episode_heading(begun),
+                          number(begun.call.id));
   }
   const EpisodeState state = host_->advance(episode_.value(), call, EpisodeHost::DeviceWork::here_or_never);
   ToolResult result = *state.episode.steps().back().result;

@@ -13,7 +13,8 @@ namespace {
 
 // In the form of the Chat Completions API, which training libraries read.
 Json messages_json(const Prompt& prompt, const Episode& episode) {
-  Json all = Json::array({{{"role", "system"}, {"content", prompt.system}}, {{"role", "user"}, {"content", prompt.user}}});
+  Json all =
+      Json::array({{{"role", "system"}, {"content", prompt.system}}, {{"role", "user"}, {"content", prompt.user}}});
   int count = 0;
   for (const Round& round : episode.rounds) {
     if (!round.failure.empty()) continue;
@@ -33,7 +34,8 @@ Json messages_json(const Prompt& prompt, const Episode& episode) {
 Json tools_json(const Episode& episode) {
   Json all = Json::array();
   for (const Tool& tool : episode.tools) {
-    const Json function{{"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}};
+    const Json function{
+        {"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}};
     all.push_back({{"type", "function"}, {"function", function}});
   }
   return all;

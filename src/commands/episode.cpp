@@ -12,7 +12,8 @@ namespace {
 using DeviceWork = EpisodeHost::DeviceWork;
 
 int answered_calls(const Episode& episode) {
-  return static_cast<int>(std::ranges::count_if(episode.steps(), [](const Episode::Step& step) { return step.result != nullptr; }));
+  return static_cast<int>(
+      std::ranges::count_if(episode.steps(), [](const Episode::Step& step) { return step.result != nullptr; }));
 }
 
 // A kill may have come between an episode's ending and its attempt.

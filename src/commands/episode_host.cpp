@@ -18,7 +18,8 @@ class AbsentDevice : public Evaluator {
 
   [[nodiscard]] const DeviceInfo& device() const override { return device_; }
   [[nodiscard]] Bench bench() const override { return bench_; }
-  Verdict judge(const Candidate& /*candidate*/, const Scope& /*scope*/, const std::vector<Champion>& /*champions*/) override {
+  Verdict judge(const Candidate& /*candidate*/, const Scope& /*scope*/,
+                const std::vector<Champion>& /*champions*/) override {
     throw Error("{} is not on this machine", device_.name);
   }
 
@@ -130,7 +131,8 @@ EpisodeState EpisodeHost::start(OutsideCall wanted) {
                                     .seed = settings.seed.value_or(std::random_device()()),
                                     .overrides = overrides_to_store(choice_of_problem(project_.overrides()))});
   AbsentDevice absent(device_, bench_);
-  const RunContext context = session_ ? session_->join(run) : RunContext{*ledger_, absent, project_.problem(), bench_, run};
+  const RunContext context =
+      session_ ? session_->join(run) : RunContext{*ledger_, absent, project_.problem(), bench_, run};
   if (session_) {
     AttemptRecorder recorder(context, on_seed_);
     Seeder(context, recorder, session_->seed_plan(wanted.shape)).seed();

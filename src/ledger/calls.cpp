@@ -31,7 +31,8 @@ Exchange read_exchange(sql::Query& row) {
            exchange.group, exchange.started_at, exchange.answered, exchange.answer.estimated, usage.input, usage.cached,
            usage.output, usage.reasoning, usage.usd, exchange.attempt, exchange.lineage, exchange.idea,
            exchange.outcome, exchange.detail, exchange.time, exchange.dethroned, exchange.from_outside,
-           usage.unpriced_calls, exchange.came_to_nothing, exchange.is_episode, exchange.tool_calls, exchange.device_time);
+           usage.unpriced_calls, exchange.came_to_nothing, exchange.is_episode, exchange.tool_calls,
+           exchange.device_time);
   return exchange;
 }
 

@@ -94,9 +94,17 @@ std::string to_column(const DeviceInfo& device) {
 
 DeviceInfo device_from(const std::string& column) {
   const Json info = Json::parse(column);
-  return {info.at("name"),          info.at("driver"),           info.at("emulated"),         info.at("capability"),
-          info.at("multiprocessors"), info.at("shared_bytes"),   info.at("l2_bytes"),         info.at("memory_bytes"),
-          info.at("bytes_per_second"), info.at("flops_per_second"), info.at("driver_version")};
+  return {info.at("name"),
+          info.at("driver"),
+          info.at("emulated"),
+          info.at("capability"),
+          info.at("multiprocessors"),
+          info.at("shared_bytes"),
+          info.at("l2_bytes"),
+          info.at("memory_bytes"),
+          info.at("bytes_per_second"),
+          info.at("flops_per_second"),
+          info.at("driver_version")};
 }
 
 }  // namespace hone::sql

@@ -155,7 +155,7 @@ class Ledger {
 
   // Nothing if that call is no episode. The results' kernels are read only if `with_kernels`.
   [[nodiscard]] std::optional<Episode> episode(CallId id, bool with_kernels = false) const;
-  [[nodiscard]] std::vector<CallId> open_episodes() const;  // those without a verdict, oldest first
+  [[nodiscard]] std::vector<CallId> open_episodes() const;                // those without a verdict, oldest first
   [[nodiscard]] std::optional<Usage> open_request(CallId episode) const;  // what it reserved
   [[nodiscard]] std::vector<Answer> round_costs(CallId episode) const;    // without their texts
   [[nodiscard]] std::vector<Lesson> lessons() const;                      // of every problem, newest first

@@ -99,7 +99,8 @@ void read_stop(const json& holder, Transcript& transcript) {
   const std::string reason = text_of(field(holder, {"stop_reason"}));
   if (reason.empty()) return;
   transcript.reason = reason;
-  if (reason == "end_turn" || reason == "tool_use" || reason == "stop_sequence" || reason == "stop" || reason == "eos") {
+  if (reason == "end_turn" || reason == "tool_use" || reason == "stop_sequence" || reason == "stop" ||
+      reason == "eos") {
     transcript.end = End::complete;
   } else if (reason == "max_tokens" || reason == "model_context_window_exceeded") {
     transcript.end = End::truncated;

@@ -46,7 +46,8 @@ void read_totals(const json& counts, Transcript& transcript) {
 
 bool is_counted(const Transcript& transcript) {
   const Usage usage = in_one_form(transcript);
-  return transcript.counted && transcript.end && usage.input > 0 && (usage.output > 0 || transcript.visible_bytes() == 0);
+  return transcript.counted && transcript.end && usage.input > 0 &&
+         (usage.output > 0 || transcript.visible_bytes() == 0);
 }
 
 Usage usage_of(const Query& query, const Transcript& transcript, Seconds time) {

@@ -22,7 +22,8 @@ std::string brief(const Prompt& prompt) {
   std::string text = prompt.system + "\n" + prompt.user;
   if (prompt.tools.empty()) return text;
   text += "\nUse the tools of the MCP server `hone`. The draft is behind them, and not in this folder.\n";
-  if (!prompt.history.empty()) text += "\n# Your calls so far\n\nYou were interrupted. The draft has these calls' edits.\n";
+  if (!prompt.history.empty())
+    text += "\n# Your calls so far\n\nYou were interrupted. The draft has these calls' edits.\n";
   for (const Round& round : prompt.history) {
     for (size_t i = 0; i < round.results.size(); ++i) {
       text += fmt::format("\n{} {}\n{}\n", round.calls[i].name, clip(round.calls[i].arguments, 1000),
@@ -127,7 +128,8 @@ class CommandAgent : public CodingAgent {
     const Answer printed{safe(process.out(kReplyLimit))};
     if (status == 0) return {.answer = printed};
     if (!status)
-      return {End::failed, fmt::format("no call and no end in {:g} s (patience_seconds)", settings_.patience.count()), printed};
+      return {End::failed, fmt::format("no call and no end in {:g} s (patience_seconds)", settings_.patience.count()),
+              printed};
     const std::string complaint = safe(trim(process.err()).empty() ? process.out() : process.err());
     return {status == 126 || status == 127 ? End::rejected : End::failed,
             fmt::format("exit status {}: {}", *status, clip(trim(complaint), 2000)), printed};

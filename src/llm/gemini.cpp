@@ -37,7 +37,8 @@ json contents(const Prompt& prompt) {
     json answer = round.remark.empty() ? json::array() : parts(round.remark);
     for (size_t i = 0; i < round.results.size(); ++i) {
       const ToolResult& result = round.results[i];
-      json response{{"name", round.calls[i].name}, {"response", {{result.is_error() ? "error" : "output", result.text}}}};
+      json response{{"name", round.calls[i].name},
+                    {"response", {{result.is_error() ? "error" : "output", result.text}}}};
       if (!round.calls[i].id.empty()) response["id"] = round.calls[i].id;
       answer.push_back({{"functionResponse", response}});
     }
@@ -127,6 +128,7 @@ ModelMessage message(const Transcript& transcript, const Prompt& /*prompt*/) {
 
 }  // namespace gemini
 
-const Api kGemini{"x-goog-api-key: ", "thinking level is not supported", gemini::request, gemini::read, gemini::message};
+const Api kGemini{"x-goog-api-key: ", "thinking level is not supported", gemini::request, gemini::read,
+                  gemini::message};
 
 }  // namespace hone::llm

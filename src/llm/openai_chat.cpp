@@ -12,10 +12,12 @@ namespace openai_chat {
 
 using End = Completion::End;
 
-constexpr int64_t kReasoningPlace = -1;  // of the piece that has the message's fields of reasoning; the others are calls
+constexpr int64_t kReasoningPlace =
+    -1;  // of the piece that has the message's fields of reasoning; the others are calls
 
 json messages(const Prompt& prompt) {
-  json all = json::array({{{"role", "system"}, {"content", prompt.system}}, {{"role", "user"}, {"content", prompt.user}}});
+  json all =
+      json::array({{{"role", "system"}, {"content", prompt.system}}, {{"role", "user"}, {"content", prompt.user}}});
   for (const Round& round : prompt.history) {
     all.push_back(round.native.empty() ? json{{"role", "assistant"}, {"content", plain_text(round)}}
                                        : json::parse(round.native));
@@ -35,7 +37,8 @@ Request request(const Query& query) {
             {"stream", true},
             {"stream_options", {{"include_usage", true}}}};
   for (const Tool& tool : tools) {
-    const json function{{"name", tool.name}, {"description", tool.description}, {"parameters", json::parse(tool.schema)}};
+    const json function{
+        {"name", tool.name}, {"description", tool.description}, {"parameters", json::parse(tool.schema)}};
     body["tools"].push_back({{"type", "function"}, {"function", function}});
   }
   if (contains(settings.url, "openrouter")) {
@@ -114,7 +117,8 @@ void keep_call(const json& delta, Transcript& transcript) {
     transcript.call_bytes += name.size();
   }
   if (!id.empty()) call->value["id"] = id;
-  if (!name.empty() && text_of(field(call->value, {"function", "name"})).empty()) call->value["function"] = {{"name", name}};
+  if (!name.empty() && text_of(field(call->value, {"function", "name"})).empty())
+    call->value["function"] = {{"name", name}};
   const json& arguments = field(delta, {"function", "arguments"});
   transcript.append_arguments(*call, arguments.is_object() ? compact_text(arguments) : text_of(arguments));
 }
@@ -155,7 +159,8 @@ ModelMessage message(const Transcript& transcript, const Prompt& prompt) {
       said.native.update(piece.value);
       continue;
     }
-    ToolCall call{text_of(field(piece.value, {"id"})), text_of(field(piece.value, {"function", "name"})), piece.arguments};
+    ToolCall call{text_of(field(piece.value, {"id"})), text_of(field(piece.value, {"function", "name"})),
+                  piece.arguments};
     if (call.id.empty()) call.id = made_up_id(prompt, said.calls.size());
     json native = piece.value;
     native.erase("index");
@@ -171,6 +176,7 @@ ModelMessage message(const Transcript& transcript, const Prompt& prompt) {
 
 }  // namespace openai_chat
 
-const Api kOpenAiChat{"Authorization: Bearer ", "prompt_cache_", openai_chat::request, openai_chat::read, openai_chat::message};
+const Api kOpenAiChat{"Authorization: Bearer ", "prompt_cache_", openai_chat::request, openai_chat::read,
+                      openai_chat::message};
 
 }  // namespace hone::llm

@@ -18,7 +18,8 @@ json input(const Prompt& prompt) {
       for (const json& item : json::parse(round.native)) all.push_back(item);
     }
     for (size_t i = 0; i < round.results.size(); ++i)
-      all.push_back({{"type", "function_call_output"}, {"call_id", round.calls[i].id}, {"output", round.results[i].text}});
+      all.push_back(
+          {{"type", "function_call_output"}, {"call_id", round.calls[i].id}, {"output", round.results[i].text}});
     if (!round.remark.empty()) all.push_back({{"role", "user"}, {"content", round.remark}});
   }
   return all;
@@ -129,7 +130,7 @@ ModelMessage message(const Transcript& transcript, const Prompt& prompt) {
 
 }  // namespace openai_responses
 
-const Api kOpenAiResponses{"Authorization: Bearer ", "prompt_cache_", openai_responses::request,
-                           openai_responses::read, openai_responses::message};
+const Api kOpenAiResponses{"Authorization: Bearer ", "prompt_cache_", openai_responses::request, openai_responses::read,
+                           openai_responses::message};
 
 }  // namespace hone::llm

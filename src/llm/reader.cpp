@@ -57,8 +57,8 @@ Received Reader::feed(std::string_view bytes) {
 
 // Comments, pings and empty deltas leave it as it is.
 size_t Reader::progress() const {
-  return transcript_.text.size() + transcript_.thought_bytes + transcript_.reason.size() + transcript_.parts + transcript_.piece_bytes +
-         static_cast<size_t>(transcript_.usage.tokens()) + (transcript_.end ? 1 : 0);
+  return transcript_.text.size() + transcript_.thought_bytes + transcript_.reason.size() + transcript_.parts +
+         transcript_.piece_bytes + static_cast<size_t>(transcript_.usage.tokens()) + (transcript_.end ? 1 : 0);
 }
 
 std::string Reader::error_body() const {

@@ -190,7 +190,8 @@ class ServedModel : public LanguageModel {
       const std::string body = reader.error_body();
       result.length_error = read_length_error(result.response.status, body, query.max_tokens);
       result.needs_older_form = reply.end == End::rejected && contains(lowercase(body), api_.newer_feature);
-      result.may_lack_tools = !result.length_error && doubts_tools(query.prompt, result.response.status, reply.end, body);
+      result.may_lack_tools =
+          !result.length_error && doubts_tools(query.prompt, result.response.status, reply.end, body);
     }
     return result;
   }

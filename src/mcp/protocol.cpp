@@ -52,7 +52,8 @@ json introduction(const Offer& offer) {
 json tool_list(const Offer& offer) {
   json tools = json::array();
   for (const Tool& tool : offer.tools)
-    tools.push_back({{"name", tool.name}, {"description", tool.description}, {"inputSchema", json::parse(tool.schema)}});
+    tools.push_back(
+        {{"name", tool.name}, {"description", tool.description}, {"inputSchema", json::parse(tool.schema)}});
   return {{"tools", tools}};
 }
 
@@ -62,7 +63,9 @@ Incoming read_call(const json& id, const json& parameters, bool is_versioned, co
     return failure(id, kInvalidParameters, "unknown tool: " + clip(name, 100));
   const json& token = field(parameters, {"_meta", "progressToken"});
   const json& arguments = field(parameters, {"arguments"});
-  return {.request = Request{compact_text(id), token.is_null() ? "" : compact_text(token), is_versioned,
+  return {.request = Request{compact_text(id),
+                             token.is_null() ? "" : compact_text(token),
+                             is_versioned,
                              {"", name, arguments.is_null() ? "{}" : compact_text(arguments)}}};
 }
 
@@ -93,11 +96,13 @@ Incoming read_request(const json& id, const std::string& method, const json& par
 }
 
 Incoming read_message(const json& message, const Offer& offer) {
-  const json &id = field(message, {"id"}), &method = field(message, {"method"}), &parameters = field(message, {"params"});
+  const json &id = field(message, {"id"}), &method = field(message, {"method"}),
+             &parameters = field(message, {"params"});
   const bool has_id = id.is_string() || id.is_number_integer();
   if (message.is_object() && (message.contains("result") || message.contains("error"))) return {};
   if (!method.is_string() || (!has_id && message.contains("id")))
-    return failure(has_id ? id : json(), kInvalidRequest, "a request has a method, and a string or an integer as its id");
+    return failure(has_id ? id : json(), kInvalidRequest,
+                   "a request has a method, and a string or an integer as its id");
   if (has_id) return read_request(id, text_of(method), parameters, offer);
   if (method == "notifications/cancelled") return {.cancelled = compact_text(field(parameters, {"requestId"}))};
   return {};

@@ -22,7 +22,8 @@ Descriptor open_socket(const fs::path& path, int (*join)(int, const sockaddr*, s
   const Descriptor folder(open(fs::absolute(path).parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().string()).copy(address.sun_path, sizeof address.sun_path - 1);
+  fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().string())
+      .copy(address.sun_path, sizeof address.sun_path - 1);
   if (join(opened.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     throw Error("cannot use the socket {}: {}", path.string(), std::strerror(errno));
   return opened;
@@ -43,7 +44,8 @@ void send_all(const Descriptor& peer, std::string_view bytes, const std::stop_to
 
 SocketServer::SocketServer(const fs::path& socket, Service service)
     : service_(std::move(service)), listener_(open_socket(socket, bind)) {
-  if (listen(listener_.get(), SOMAXCONN) != 0) throw Error("cannot listen on {}: {}", socket.string(), std::strerror(errno));
+  if (listen(listener_.get(), SOMAXCONN) != 0)
+    throw Error("cannot listen on {}: {}", socket.string(), std::strerror(errno));
   acceptor_ = std::jthread([this](const std::stop_token& stop) { accept_all(stop); });
 }
 
@@ -65,7 +67,8 @@ void relay_to(const fs::path& socket) {
   std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN}, {server.get(), POLLIN}}};
   std::string chunk(size_t{1} << 16, '\0');
   const auto take = [&](const pollfd& source) {
-    return std::string_view(chunk.data(), static_cast<size_t>(std::max<ssize_t>(read(source.fd, chunk.data(), chunk.size()), 0)));
+    return std::string_view(chunk.data(),
+                            static_cast<size_t>(std::max<ssize_t>(read(source.fd, chunk.data(), chunk.size()), 0)));
   };
   while (!stop_requested()) {
     if (poll(watched.data(), watched.size(), kAcceptMilliseconds) <= 0) continue;

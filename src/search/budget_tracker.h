@@ -21,8 +21,8 @@ struct Demand {
 
 // What is set aside for one call.
 struct Reservation {
-  int64_t max_tokens = 0;  // the limit to send
-  Usage usage;             // the most that the call can cost
+  int64_t max_tokens = 0;   // the limit to send
+  Usage usage;              // the most that the call can cost
   size_t prompt_bytes = 0;  // zero if its count of tokens says nothing of other prompts
 };
 

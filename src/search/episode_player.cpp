@@ -26,7 +26,8 @@ Round round_of(const Completion& reply) {
     round.failure = reply.error;
   } else {
     std::tie(round.text, round.native, round.calls) = std::tie(reply.answer.text, reply.native, reply.calls);
-    if (round.calls.empty()) round.remark = "That message called no tool. Go on, or call `finish` to hand the draft in.";
+    if (round.calls.empty())
+      round.remark = "That message called no tool. Go on, or call `finish` to hand the draft in.";
   }
   return round;
 }

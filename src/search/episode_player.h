@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/language_model.h"
 #include "search/budget_tracker.h"
 #include "search/run_ending.h"
 #include "tools/open_episode.h"
-#include "core/language_model.h"
 
 namespace hone {
 

@@ -114,7 +114,8 @@ void ModelTurns::finish_episode(CallId id, LanguageModel* model, const Judge& ju
   const ToolContext tools = context_.for_tools();
   OpenEpisode episode(tools, id);
   if (model == nullptr) episode.end({"its model has left the run", Outcome::interrupted});
-  if (model != nullptr) EpisodePlayer(episode, context_.ledger, budget_, ending_, watcher_for(episode.opening())).play(*model);
+  if (model != nullptr)
+    EpisodePlayer(episode, context_.ledger, budget_, ending_, watcher_for(episode.opening())).play(*model);
   forget_activity(id);
   const AttemptId attempt = hand_in(context_.ledger, episode, context_.clock.elapsed());
   const std::optional<Verdict> rejection = episode.proposal().rejection;
@@ -159,10 +160,12 @@ std::optional<ModelTurns::Job> ModelTurns::next_job() {
     Demand demand{prompt.bytes() + prompt.episode_bytes()};
     if (!prompt.tools.empty()) demand.most_usd = episode_limits_.usd;
     if (!budget_.episode_affords(model, demand)) {
-      ending_.end({fmt::format("an episode's ${:g} do not pay for one call to {}; raise episode.usd", episode_limits_.usd,
-                               model.model), true});
+      ending_.end({fmt::format("an episode's ${:g} do not pay for one call to {}; raise episode.usd",
+                               episode_limits_.usd, model.model),
+                   true});
     }
-    const std::optional<Reservation> reservation = budget_.reserve(model, demand, [&] { return !may_call() || is_too_long(); });
+    const std::optional<Reservation> reservation =
+        budget_.reserve(model, demand, [&] { return !may_call() || is_too_long(); });
     if (!reservation) continue;
     if (ending_.ending() || is_too_long() || (job.call.turn.move != Move::advise && !budget_.take_attempt())) {
       budget_.settle(model, *reservation, {});

@@ -49,8 +49,9 @@ std::vector<Yield> yields(const Ledger& ledger, const std::vector<Bench>& benche
       if (division.by_effort && exchange.from_outside) continue;  // hone does not know their effort
       if (division.by_kind && call.turn.move == Move::advise) continue;
       const std::optional<Outcome> outcome = final_outcome(exchange);
-      Yield& yield = groups[{division.by_model ? call.model : "", division.by_effort ? call.effort : "",
-                             division.by_move ? to_string(call.turn.move) : "", division.by_kind ? kind_of(exchange) : ""}];
+      Yield& yield =
+          groups[{division.by_model ? call.model : "", division.by_effort ? call.effort : "",
+                  division.by_move ? to_string(call.turn.move) : "", division.by_kind ? kind_of(exchange) : ""}];
       yield.tool_calls += exchange.tool_calls;
       yield.device_time += exchange.device_time;
       ++yield.calls;

@@ -18,7 +18,7 @@ struct Yield {
   std::string model, effort, move;  // those that do not divide the calls are empty
   std::string kind;                 // "episode" or "single reply"
   int calls = 0;                    // an episode counts as one
-  int judged = 0;  // the calls whose verdict is the model's doing
+  int judged = 0;                   // the calls whose verdict is the model's doing
   Rate correct, promoted;
   double gain = 0;  // the logarithm of the factor by which they improved the score
   Usage usage;

@@ -22,7 +22,8 @@ EpisodeLimits read_episode_limits(const Yaml& yaml) {
 SearchSettings read_search(const Yaml& root, const std::vector<ModelSettings>& models) {
   const Yaml yaml = root["search"];
   yaml.allow_keys({"calls", "samples", "beam", "repairs", "grace", "plateau", "prompt_kb"});
-  SearchSettings search{.calls = std::ranges::all_of(models, is_local) ? 1 : 4, .episode = read_episode_limits(root["episode"])};
+  SearchSettings search{.calls = std::ranges::all_of(models, is_local) ? 1 : 4,
+                        .episode = read_episode_limits(root["episode"])};
   const auto read = [](const Yaml& value, int& target, int least, int most) {
     if (value) target = static_cast<int>(value.integer(least, most));
   };
@@ -77,9 +78,10 @@ std::vector<std::string> read_workers(const Yaml& yaml) {
 
 Settings load_settings(const std::optional<fs::path>& file, const std::vector<std::string>& overrides) {
   const Yaml yaml = Yaml::load(file, overrides);
-  yaml.allow_keys({"problem",  "evaluator",   "accuracy",          "start",  "seed",    "models",    "model", "effort",
-                   "price",    "adviser",     "strategy",          "search", "budget",  "limits",    "jobs",  "sweep",
-                   "sanitize", "leaderboard", "allow_unsandboxed", "slurm",  "workers", "max_tokens", "agent", "tools", "episode"});
+  yaml.allow_keys({"problem",  "evaluator",   "accuracy",          "start",  "seed",    "models",     "model", "effort",
+                   "price",    "adviser",     "strategy",          "search", "budget",  "limits",     "jobs",  "sweep",
+                   "sanitize", "leaderboard", "allow_unsandboxed", "slurm",  "workers", "max_tokens", "agent", "tools",
+                   "episode"});
   Settings settings{
       .start = yaml["start"].texts(), .budget = read_budget(yaml["budget"]), .limits = read_limits(yaml["limits"])};
   if (const Yaml value = yaml["problem"]) settings.problem = value.text();

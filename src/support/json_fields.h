@@ -13,7 +13,8 @@ inline nlohmann::json parse_shallow(std::string_view text) {
   return nlohmann::json::parse(text, shallow, false);
 }
 
-// The same, with the keys in their order. Each key is then searched for among those before it, so only so many are kept.
+// The same, with the keys in their order. Each key is then searched for among those before it, so only so many are
+// kept.
 inline nlohmann::ordered_json parse_in_order(std::string_view text) {
   using Json = nlohmann::ordered_json;
   constexpr int kMostKeys = 10'000;

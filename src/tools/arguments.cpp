@@ -9,7 +9,9 @@ namespace {
 
 using Type = ToolParameter::Type;
 
-const char* type_name(Type type) { return type == Type::text ? "string" : type == Type::integer ? "integer" : "boolean"; }
+const char* type_name(Type type) {
+  return type == Type::text ? "string" : type == Type::integer ? "integer" : "boolean";
+}
 
 // Small models put numbers in quotes, and give knobs as an object.
 std::string value_of(const ToolParameter& parameter, const nlohmann::json& value) {
@@ -32,7 +34,8 @@ Tool ToolDefinition::tool() const {
   using Json = nlohmann::ordered_json;
   Json schema{{"type", "object"}, {"properties", Json::object()}};
   for (const ToolParameter& parameter : parameters) {
-    schema["properties"][parameter.name] = {{"type", type_name(parameter.type)}, {"description", parameter.description}};
+    schema["properties"][parameter.name] = {{"type", type_name(parameter.type)},
+                                            {"description", parameter.description}};
     if (parameter.required) schema["required"].push_back(parameter.name);
   }
   return {name, description, schema.dump()};
@@ -72,7 +75,8 @@ KnobValues ToolArguments::knobs() const {
   for (const std::string& item : split(replace_all(replace_all(word("knobs"), " = ", "="), ",", " "), ' ')) {
     if (item.empty()) continue;
     const size_t mark = item.find('=');
-    const std::optional<int64_t> value = mark == std::string::npos ? std::nullopt : parse_integer(item.substr(mark + 1));
+    const std::optional<int64_t> value =
+        mark == std::string::npos ? std::nullopt : parse_integer(item.substr(mark + 1));
     if (!value) throw UsageError(R"(knobs are written as "kTile=32 kWarps=8", and not as "{}")", clip(item, 60));
     values[clip(item.substr(0, mark), 100)] = *value;
   }

@@ -30,14 +30,16 @@ Case named_case(const ToolInput& input) {
   for (const auto* cases : {&input.context.tester->benchmarks(), &problem.small}) {
     for (const Case& one : *cases) most = std::max(most, 2 * bytes(one));
   }
-  if (bytes(named) > most) throw UsageError("{} is over twice as large as any case that is timed here", to_string(named));
+  if (bytes(named) > most)
+    throw UsageError("{} is over twice as large as any case that is timed here", to_string(named));
   return named;
 }
 
 // What all three say first. `passed` is for a draft that was right.
 ToolResult result_of(const DraftTest& test, const Candidate& kernel, const std::string& passed) {
   const Verdict& verdict = test.verdict;
-  ToolResult result{.effect = Effect::passed, .text = passed + "\n", .summary = passed, .device_time = test.device_time};
+  ToolResult result{
+      .effect = Effect::passed, .text = passed + "\n", .summary = passed, .device_time = test.device_time};
   if (is_correct(verdict.outcome)) {
     result.kernel = kernel;
     return result;
@@ -87,7 +89,8 @@ std::string source_lines(const DraftProfile& profile, const Candidate& kernel) {
     std::string code;
     for (const auto& [name, source] : files_of(kernel)) {
       const std::vector<std::string> lines = name == line.file ? split_lines(source) : std::vector<std::string>();
-      if (line.line >= 1 && line.line <= std::ssize(lines)) code = clip(trim(lines[static_cast<size_t>(line.line - 1)]), 120);
+      if (line.line >= 1 && line.line <= std::ssize(lines))
+        code = clip(trim(lines[static_cast<size_t>(line.line - 1)]), 120);
     }
     text += fmt::format("{:.1f}% {}:{}{}\t{}\n", 100 * line.share, line.file, line.line,
                         line.stalls.empty() ? "" : " (" + line.stalls + ")", code);
@@ -103,7 +106,8 @@ std::string profile_summary(const DraftProfile& profile, const Case& input, bool
   }
   if (profile.phases.empty()) return text;
   const PhaseTime& phase = profile.phases.front();
-  return text + fmt::format("; the slowest phase is {}, with {:.0f}% of {}", phase.name, 100 * phase.share, phase.kernel);
+  return text +
+         fmt::format("; the slowest phase is {}, with {:.0f}% of {}", phase.name, 100 * phase.share, phase.kernel);
 }
 
 }  // namespace
@@ -121,7 +125,8 @@ ToolResult check(const ToolInput& input) {
   ToolResult result =
       result_of(test, kernel, fmt::format("Right on {}, with errors of up to {:.2g} of their bounds", checked, worst));
   if (result.effect != Effect::passed) return result;
-  result.text += error_lines(test.verdict) + section("Warnings:", test.verdict.log) + section("It printed:", test.printed);
+  result.text +=
+      error_lines(test.verdict) + section("Warnings:", test.verdict.log) + section("It printed:", test.printed);
   return result;
 }
 

@@ -60,8 +60,8 @@ ToolResult edit(const ToolInput& input) {
   std::vector<std::string> sizes;
   for (const auto& [name, text] : files_of(draft)) {
     const auto before = input.draft.headers.find(std::string(name));
-    const bool same = name == kMainFile ? text == input.draft.source
-                                        : before != input.draft.headers.end() && before->second == text;
+    const bool same =
+        name == kMainFile ? text == input.draft.source : before != input.draft.headers.end() && before->second == text;
     if (!same) sizes.push_back(fmt::format(" {} has {} lines.", name, split_lines(text).size()));
   }
   return {.effect = ToolResult::Effect::edited, .text = "Done." + join(sizes, ""), .kernel = draft};

@@ -17,7 +17,6 @@ namespace hone {
 namespace {
 
 using Effect = ToolResult::Effect;
-using Needs = EpisodeTool::Needs;
 
 constexpr int kRepeatReach = 8;  // calls: an agent may have dropped an older result from its memory
 constexpr int kSpareCalls = 2;   // beyond the limit, for a `finish` that fails at first
@@ -37,7 +36,9 @@ std::optional<ToolArguments> arguments_of(const ToolCall& call, const EpisodeToo
   }
 }
 
-bool has_effect(const Episode::Step& step, Effect effect) { return step.result != nullptr && step.result->effect == effect; }
+bool has_effect(const Episode::Step& step, Effect effect) {
+  return step.result != nullptr && step.result->effect == effect;
+}
 
 }  // namespace
 
@@ -71,11 +72,13 @@ std::string OpenEpisode::objection(const Episode::Step& step) const {
     for (const Tool& known : episode_.tools) names.push_back(known.name);
     return fmt::format(R"(There is no tool "{}" ({}).)", clip(name, 60), suggest(clip(name, 60), names));
   }
-  if (tool->needs == Needs::device && episode_.device_time() >= episode_.limits.device_time)
+  if (tool->needs == EpisodeTool::Needs::device && episode_.device_time() >= episode_.limits.device_time)
     return "The episode's GPU time is used. You can still edit, compile and finish.";
   for (const Episode::Step& earlier : episode_.steps()) {
-    const bool spoils = earlier.round == step.round && has_effect(earlier, Effect::failed) && earlier.call->name == "edit";
-    if (spoils && tool->needs != Needs::nothing) return fmt::format("Not run, since the edit of call {} failed.", earlier.number);
+    const bool spoils =
+        earlier.round == step.round && has_effect(earlier, Effect::failed) && earlier.call->name == "edit";
+    if (spoils && tool->needs != EpisodeTool::Needs::nothing)
+      return fmt::format("Not run, since the edit of call {} failed.", earlier.number);
     if (earlier.round == step.round && name == "finish" && earlier.result != nullptr && earlier.result->is_error())
       return fmt::format("Not run, since call {} failed.", earlier.number);
   }
@@ -90,7 +93,8 @@ std::optional<int> OpenEpisode::repeated_call(const Episode::Step& step, const E
     const Episode::Step& earlier = steps.at(static_cast<size_t>(call - 1));
     const bool same = earlier.call->name == step.call->name && arguments_of(*earlier.call, tool) == arguments;
     // What `learn` does depends on the calls before it, and not on the draft.
-    const bool stands = !has_effect(earlier, Effect::refused) && !(step.call->name == "learn" && earlier.result->is_error());
+    const bool stands =
+        !has_effect(earlier, Effect::refused) && !(step.call->name == "learn" && earlier.result->is_error());
     if (same && stands) return call;
     if (has_effect(earlier, Effect::edited)) break;
   }
@@ -107,7 +111,8 @@ ToolResult OpenEpisode::run(const Episode::Step& step) const {
     return {Effect::failed, clip(error.what(), 2000)};
   } catch (const Fault& fault) {
     return {is_blameless(fault.outcome) ? Effect::refused : Effect::failed,
-            fmt::format("{}: {}\n{}", to_string(fault.outcome), clip(fault.what(), 2000), tools::section("Log:", fault.log))};
+            fmt::format("{}: {}\n{}", to_string(fault.outcome), clip(fault.what(), 2000),
+                        tools::section("Log:", fault.log))};
   }
 }
 
@@ -127,7 +132,7 @@ bool OpenEpisode::waits_for_device() const {
   const std::optional<Episode::Step> step = episode_.next_waiting();
   if (!step || !objection(*step).empty()) return false;
   const EpisodeTool& tool = *find_tool(step->call->name);
-  return tool.needs == Needs::device && arguments_of(*step->call, tool);
+  return tool.needs == EpisodeTool::Needs::device && arguments_of(*step->call, tool);
 }
 
 void OpenEpisode::run_waiting(const std::function<void(const std::string&)>& on_call) {

@@ -62,7 +62,8 @@ std::string error_lines(const Verdict& verdict) {
   for (const CaseResult& result : cases | std::views::take(kListedFailures)) {
     if (!text.empty() && result.gate_use() <= 1) break;
     std::vector<std::string> shares;
-    for (const Residual& residual : result.residuals) shares.push_back(fmt::format("{} {:.2g}", residual.name, residual.share));
+    for (const Residual& residual : result.residuals)
+      shares.push_back(fmt::format("{} {:.2g}", residual.name, residual.share));
     text += fmt::format("{}: {}\n", to_string(result.input), join(shares, ", "));
   }
   return section("The largest errors, as shares of their bounds (above 1 fails):", text);

@@ -14,7 +14,8 @@ const std::vector<EpisodeTool>& catalogue() {
   static const ToolParameter from_line{"from_line", integer, "The first line to show"};
   static const std::vector<EpisodeTool> all{
       {{"read",
-        "Shows a file of the draft, a header of the library, or an earlier attempt. Without arguments it lists them all.",
+        "Shows a file of the draft, a header of the library, or an earlier attempt. Without arguments it lists them "
+        "all.",
         {{"file", text, "As in candidate.cu or hone/memory.cuh"},
          {"attempt", integer, "An attempt's number: its verdict, or with `file` that file of it"},
          from_line,
@@ -47,12 +48,15 @@ const std::vector<EpisodeTool>& catalogue() {
          knobs}},
        Needs::device,
        tools::check},
-      {{"time", "Checks the draft, and races it against the champion on each timed case of this turn's shape.", {knobs}},
+      {{"time",
+        "Checks the draft, and races it against the champion on each timed case of this turn's shape.",
+        {knobs}},
        Needs::device,
        tools::time},
       {{"profile",
         R"(Tells where the time goes: by step, by phase and by source line. Mark a phase with HONE_PHASE("name"); in a )"
-        "kernel, where all threads of the block pass; it lasts until the next mark. Marks cost nothing outside this tool.",
+        "kernel, where all threads of the block pass; it lasts until the next mark. Marks cost nothing outside this "
+        "tool.",
         {{"kernel", text, "The kernel whose lines to show; the default is the slowest"},
          {"case", text, "As for `check`; the default is the first timed case"},
          knobs}},

@@ -85,8 +85,7 @@ std::string report(const Ledger& ledger, const std::string& command, int64_t cou
     Json attempt = page_json(ledger, id);
     for (const std::string key : {"source", "prompt", "reply", "log"}) {
       const bool left_out = key != "source" && attempt[key] != Json("") && !with_texts.contains(id);
-      attempt[key] =
-          place_of(left_out ? kLeftOut : attempt[key].get<std::string>());
+      attempt[key] = place_of(left_out ? kLeftOut : attempt[key].get<std::string>());
     }
     if (!attempt["episode"].is_null() && !with_texts.contains(id)) attempt["episode"] = kLeftOut;
     attempt["headers"] = place_of(attempt["headers"].dump(-1, ' ', false, Json::error_handler_t::replace));

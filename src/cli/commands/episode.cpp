@@ -95,14 +95,16 @@ class EpisodeCommand : public Command {
     if (tool_ && action_ != "step") throw UsageError("only `episode step` takes a tool");
     if (content_ && tool_ != "edit") throw UsageError("--content is only for the tool edit");
     if ((shape_ || name_) && action_ != "start") throw UsageError("--shape and --as are only for `episode start`");
-    if (queue_ && action_ != "step" && action_ != "end") throw UsageError("--queue is only for `episode step` and `end`");
+    if (queue_ && action_ != "step" && action_ != "end")
+      throw UsageError("--queue is only for `episode step` and `end`");
     if (prompt_ && action_ != "show") throw UsageError("--prompt is only for `episode show`");
   }
 
   static std::string task_text(const EpisodeState& state) {
     const EpisodeLimits& limits = state.episode.limits;
-    return fmt::format("{}\n{}\n{}\nYou have {} calls and {:g} GPU seconds.\n", state.call.prompt.system, state.call.prompt.user,
-                       tools_text(state.episode.tools), limits.calls, limits.device_time.count());
+    return fmt::format("{}\n{}\n{}\nYou have {} calls and {:g} GPU seconds.\n", state.call.prompt.system,
+                       state.call.prompt.user, tools_text(state.episode.tools), limits.calls,
+                       limits.device_time.count());
   }
 
   static void print_task(const Context& context, const EpisodeState& state) {
@@ -110,7 +112,8 @@ class EpisodeCommand : public Command {
     Json out = state_json(state);
     out.update({{"system", state.call.prompt.system}, {"user", state.call.prompt.user}, {"prompt", task_text(state)}});
     for (const Tool& tool : state.episode.tools)
-      out["tools"].push_back({{"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}});
+      out["tools"].push_back(
+          {{"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}});
     print_json(out);
   }
 

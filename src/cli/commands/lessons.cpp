@@ -31,8 +31,8 @@ class LessonsCommand : public Command {
                      {"device", lesson.device},
                      {"emulated", lesson.emulated}});
       if (context.json()) continue;
-      print(fmt::format("{}. {}\n   Episode {} of {}, on {} and {}: {}\n", lesson.id, lesson.text, number(lesson.episode),
-                        lesson.model, lesson.problem, lesson.device, lesson.evidence));
+      print(fmt::format("{}. {}\n   Episode {} of {}, on {} and {}: {}\n", lesson.id, lesson.text,
+                        number(lesson.episode), lesson.model, lesson.problem, lesson.device, lesson.evidence));
     }
     if (context.json()) print_json(all);
     if (all.empty()) say("No lesson is in force.");

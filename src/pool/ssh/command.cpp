@@ -13,7 +13,7 @@ namespace hone::ssh {
 namespace {
 
 // The host's login shell reads the command. Outside quotes, a backslash means the same to sh, csh and fish.
-std::string shell_word(std::string_view word) {
+std::string login_shell_word(std::string_view word) {
   std::string text = "'";
   for (const char c : word) text += c == '\'' || c == '\\' || c == '!' ? fmt::format("'\\{}'", c) : std::string(1, c);
   return text + "'";
@@ -21,7 +21,7 @@ std::string shell_word(std::string_view word) {
 
 std::string program_word(const std::string& program) {
   if (program.empty()) return "hone";
-  return program.starts_with("~/") ? "~/" + shell_word(program.substr(2)) : shell_word(program);
+  return program.starts_with("~/") ? "~/" + login_shell_word(program.substr(2)) : shell_word(program);
 }
 
 // No option takes back a SendEnv of the user's configuration, so ssh is asked which it has.
