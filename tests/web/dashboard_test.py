@@ -1,5 +1,6 @@
 """The dashboard and the report, in a real browser."""
 
+import json
 import shutil
 import socket
 import subprocess
@@ -106,6 +107,24 @@ class Browser(unittest.TestCase):
         self.browser.get((space.path / "night.html").as_uri())
         self.walk()
         self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource')"), [])
+
+    def test_an_episode_is_played_back_call_by_call(self):
+        space = square().share_cache()
+        space.hone("episode", "start")
+        edit = {"search": "kRepeats = 256;", "replace": f"kRepeats = 1;  // {MARKUP}"}
+        for tool, arguments in ("edit", edit), ("time", {}), ("finish", {"idea": "once"}):
+            space.hone("episode", "step", "1", tool, json.dumps(arguments))
+        space.hone("report", "-o", "night.html")
+        with space.serve() as url:
+            for page in url, (space.path / "night.html").as_uri():
+                self.browser.get(page)
+                self.click("#2")
+                self.see("3 calls")
+                for call in self.browser.find_elements(By.CSS_SELECTOR, ".call summary"):
+                    call.click()
+                self.see(f"replace: kRepeats = 1;  // {MARKUP}")
+                self.see("s on the device")
+                self.see("[call 3 of 60")
 
     def test_live_run_says_what_it_is_doing(self):
         space = square().share_cache()
