@@ -109,7 +109,7 @@ Compiler::Compiler(const Headers& headers, Target target, const fs::path& cache_
 
 Job Compiler::nvrtc_job(const Build& build, const std::string& tail, std::vector<std::string> kernels) const {
   const Candidate candidate = with_full_includes(build.candidate);
-  Job job{Tool::nvrtc, unit_head(candidate.knobs) + candidate.source + tail, nvrtc_options(), std::move(kernels),
+  Job job{CompileTool::nvrtc, unit_head(candidate.knobs) + candidate.source + tail, nvrtc_options(), std::move(kernels),
           with_standard_names(interface_)};
   std::erase_if(job.headers, [](const auto& header) { return header.first.starts_with("hone/emulator/"); });
   job.headers.insert(candidate.headers.begin(), candidate.headers.end());
@@ -137,8 +137,8 @@ Product Compiler::run(const Job& job) const {
     return product;
   }
   const std::string log = without_usage(product.log);
-  if (job.tool == Tool::nvrtc) throw Fault(Outcome::compile_error, first_error(log), log);
-  if (job.tool == Tool::disassembler) throw Fault(Outcome::inconclusive, "nvdisasm failed: " + first_error(log), log);
+  if (job.tool == CompileTool::nvrtc) throw Fault(Outcome::compile_error, first_error(log), log);
+  if (job.tool == CompileTool::disassembler) throw Fault(Outcome::inconclusive, "nvdisasm failed: " + first_error(log), log);
   throw Fault(Outcome::inconclusive, "it compiles for a GPU but cannot be emulated: " + first_error(log), log);
 }
 
@@ -206,7 +206,7 @@ void Compiler::compile_kernels(Build& build, std::vector<std::string> kernels) c
     for (const Slowdown& slowdown : read_slowdowns(products[j].log, products[j].symbols, jobs[j].kernels)) {
       if (std::ranges::count(build.slowdowns, slowdown) == 0) build.slowdowns.push_back(slowdown);
     }
-    if (!target_.emulated || jobs[j].tool == Tool::host) program.images.push_back(products[j].image);
+    if (!target_.emulated || jobs[j].tool == CompileTool::host) program.images.push_back(products[j].image);
   }
   for (size_t i = 0; i < kernels.size(); ++i) {
     CompiledKernel kernel = compiled[kernels[i]];

@@ -54,7 +54,7 @@ std::vector<std::string> device_macros(const std::string& architecture) {
 Job host_job(const Candidate& given, const Headers& interface, const std::string& architecture, const std::string& tail,
              Probes probes) {
   const Candidate candidate = with_full_includes(given, fmt::format("{}/", kSourceFolder));
-  Job job{Tool::host, unit_head(candidate.knobs) + for_emulator(candidate.source) + tail};
+  Job job{CompileTool::host, unit_head(candidate.knobs) + for_emulator(candidate.source) + tail};
   bool has_device_macros = contains(job.source, "HONE__CUDA");
   for (const auto& [name, text] : with_emulated_names(interface)) job.headers["interface/" + name] = text;
   for (const auto& [name, text] : candidate.headers) {

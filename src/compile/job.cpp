@@ -124,10 +124,10 @@ Product compile_confined(const Message& request) {
   setpriority(PRIO_PROCESS, 0, 10);  // the worker that is timing comes first
   cap_resources(std::stoull(request[kMemory]));
   Sandbox sandbox{.readable = cuda_include_folders(), .writable = {folder}, .may_start_programs = true};
-  if (const auto tool = static_cast<Tool>(std::stoi(request[kTool])); tool != Tool::nvrtc) {
+  if (const auto tool = static_cast<CompileTool>(std::stoi(request[kTool])); tool != CompileTool::nvrtc) {
     for (const std::string& path : split_lines(request[kReadable])) sandbox.readable.emplace_back(path);
     enter_sandbox(sandbox);
-    return tool == Tool::host ? compile_for_host(request) : run_disassembler(request);
+    return tool == CompileTool::host ? compile_for_host(request) : run_disassembler(request);
   }
   const Nvrtc api;
   for (const fs::path& libraries : cuda_library_folders()) sandbox.readable.push_back(libraries);
@@ -138,8 +138,8 @@ Product compile_confined(const Message& request) {
 // Nothing if the child was killed from outside.
 std::optional<Product> run_child(const Job& job, const Limits& limits) {
   const TempDir folder;
-  std::string readable = job.tool == Tool::disassembler ? job.options.front() : "";
-  if (job.tool == Tool::host) {
+  std::string readable = job.tool == CompileTool::disassembler ? job.options.front() : "";
+  if (job.tool == CompileTool::host) {
     for (const fs::path& path : host_compiler_paths()) readable += path.string() + "\n";
   }
   Message request{std::to_string(static_cast<int>(job.tool)),

@@ -8,14 +8,14 @@
 
 namespace hone {
 
-enum class Tool { nvrtc, host, disassembler };
+enum class CompileTool { nvrtc, host, disassembler };
 
 // Where the host compiler finds the source. Its quoted includes are looked up beside it.
 constexpr const char* kSourceFolder = "candidate";
 
 // One pass of a compiler, or of the disassembler, whose source is a cubin and whose image is text.
 struct Job {
-  Tool tool = Tool::nvrtc;
+  CompileTool tool = CompileTool::nvrtc;
   std::string source;
   std::vector<std::string> options;
   std::vector<std::string> kernels;  // whose symbols are wanted

@@ -34,7 +34,7 @@ TEST(Headers, AreNotWrittenOutsideTheCompilersFolderWhateverAJobSays) {
   const TempDir outside;
   const fs::path target = outside.path() / "escaped.h";
   for (const fs::path& name : {target, ".." / target.lexically_relative(outside.path().parent_path())}) {
-    EXPECT_THROW(run_job({Tool::host, "", {host_compiler().program}, {}, {{name, "text"}}}, {}), Error);
+    EXPECT_THROW(run_job({CompileTool::host, "", {host_compiler().program}, {}, {{name, "text"}}}, {}), Error);
     EXPECT_FALSE(fs::exists(target));
   }
 }
@@ -140,7 +140,7 @@ TEST(HostSource, BindsEveryFormOfDynamicMemoryAndKeepsTheLines) {
   setenv("PATH", (prefix.string() + "/bin:/usr/bin").c_str(), 1);
 
   try_compiling({"sm_90a", true}, {});
-  const Product nosy = run_job({Tool::host, "#include <private.h>\n", {host_compiler().program, "-c"}}, {});
+  const Product nosy = run_job({CompileTool::host, "#include <private.h>\n", {host_compiler().program, "-c"}}, {});
   fmt::print(stderr, "compiled with {}, and then {}", host_compiler().program.string(), nosy.log);
   fs::remove_all(home);
   std::_Exit(0);

@@ -105,7 +105,7 @@ TEST_F(EpisodeLimit, AKillDuringACallRunsThatCallAgainAndAsksNothingTwice) {
   ASSERT_TRUE(eventually([&] { return space_.hone({"episode", "show", "1"}).out.find("Call 2: check\n--- It is waiting") != std::string::npos; }));
   run->signal(SIGKILL);
   run->wait();
-  ASSERT_TRUE(exited(space_.hone({"run", "--resume", "--set", "judge.timeout_seconds=2"}), 0));
+  ASSERT_TRUE(exited(space_.hone({"run", "--resume", "--set", "limits.run_seconds=1"}), 0));
   EXPECT_THAT(calls("effect"), ElementsAre("edited", "failed", "edited", "finished"));
   EXPECT_EQ(server.heard().size(), 2);
 }
