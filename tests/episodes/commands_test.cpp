@@ -77,7 +77,7 @@ TEST_F(EpisodeCommands, ShowStatsAndDatasetTellEpisodesFromSingleReplies) {
   for (const json& row : stats["by_kind"]) kinds[row["kind"]] = row;
   EXPECT_EQ(kinds["episode"]["tool_calls"], 3);
   EXPECT_NEAR(kinds["episode"]["usd"].get<double>(), 0.04, 1e-9);
-  EXPECT_NEAR(kinds["reply"]["usd"].get<double>(), 0.02, 1e-9);
+  EXPECT_NEAR(kinds["single reply"]["usd"].get<double>(), 0.02, 1e-9);
 
   const std::vector<std::string> lines = split_lines(space_.hone({"dataset"}).out);
   ASSERT_EQ(lines.size(), 2);
