@@ -138,7 +138,8 @@ Product Compiler::run(const Job& job) const {
   }
   const std::string log = without_usage(product.log);
   if (job.tool == CompileTool::nvrtc) throw Fault(Outcome::compile_error, first_error(log), log);
-  if (job.tool == CompileTool::disassembler) throw Fault(Outcome::inconclusive, "nvdisasm failed: " + first_error(log), log);
+  if (job.tool == CompileTool::disassembler)
+    throw Fault(Outcome::inconclusive, "nvdisasm failed: " + first_error(log), log);
   throw Fault(Outcome::inconclusive, "it compiles for a GPU but cannot be emulated: " + first_error(log), log);
 }
 

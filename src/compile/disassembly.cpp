@@ -41,7 +41,8 @@ Instruction listed_instruction(std::string_view line) {
 }  // namespace
 
 Job disassembly_job(const std::string& cubin) {
-  return {CompileTool::disassembler, cubin, {fs::canonical(find_nvdisasm()), "--print-code", "--print-line-info-inline"}};
+  return {
+      CompileTool::disassembler, cubin, {fs::canonical(find_nvdisasm()), "--print-code", "--print-line-info-inline"}};
 }
 
 std::vector<Instruction> read_instructions(std::string_view listing, const std::string& symbol) {

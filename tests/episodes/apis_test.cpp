@@ -25,9 +25,11 @@ Response anthropic_calls(const std::vector<ScriptedCall>& calls) {
   add({{"type", "signature_delta"}, {"signature", "sealed"}});
   for (const auto& [name, arguments] : calls) {
     start({{"type", "tool_use"}, {"id", "id-" + name}, {"name", name}, {"input", json::object()}});
-    for (const char letter : arguments.dump()) add({{"type", "input_json_delta"}, {"partial_json", std::string(1, letter)}});
+    for (const char letter : arguments.dump())
+      add({{"type", "input_json_delta"}, {"partial_json", std::string(1, letter)}});
   }
-  all.push_back({{"type", "message_delta"}, {"delta", {{"stop_reason", "tool_use"}}}, {"usage", {{"output_tokens", 100}}}});
+  all.push_back(
+      {{"type", "message_delta"}, {"delta", {{"stop_reason", "tool_use"}}}, {"usage", {{"output_tokens", 100}}}});
   return {events(all)};
 }
 
@@ -37,17 +39,19 @@ Response responses_calls(const std::vector<ScriptedCall>& calls) {
   add({{"type", "reasoning"}, {"encrypted_content", "sealed"}, {"summary", json::array()}});
   for (const auto& [name, arguments] : calls)
     add({{"type", "function_call"}, {"call_id", "id-" + name}, {"name", name}, {"arguments", arguments.dump()}});
-  all.push_back({{"type", "response.completed"}, {"response", {{"usage", {{"input_tokens", 1000}, {"output_tokens", 100}}}}}});
+  all.push_back(
+      {{"type", "response.completed"}, {"response", {{"usage", {{"input_tokens", 1000}, {"output_tokens", 100}}}}}});
   return {events(all)};
 }
 
 Response gemini_calls(const std::vector<ScriptedCall>& calls) {
   json parts;
-  for (const auto& [name, arguments] : calls) parts.push_back({{"functionCall", {{"name", name}, {"args", arguments}}}});
+  for (const auto& [name, arguments] : calls)
+    parts.push_back({{"functionCall", {{"name", name}, {"args", arguments}}}});
   parts[0]["thoughtSignature"] = "sealed";
   const json candidate{{"content", {{"parts", parts}}}, {"finishReason", "STOP"}};
-  return {events({{{"candidates", {candidate}},
-                   {"usageMetadata", {{"promptTokenCount", 1000}, {"candidatesTokenCount", 100}}}}})};
+  return {events(
+      {{{"candidates", {candidate}}, {"usageMetadata", {{"promptTokenCount", 1000}, {"candidatesTokenCount", 100}}}}})};
 }
 
 Response reasoned_chat_calls(const std::vector<ScriptedCall>& calls) {
@@ -83,7 +87,8 @@ TEST_P(EpisodeApi, CallsToolsAndSendsAHistoryThatOnlyGrows) {
   const std::vector<Heard> heard = server.heard();
   ASSERT_EQ(heard.size(), 3);
   const json second = heard[1].body();
-  for (const auto& [pointer, value] : dialect.members) EXPECT_EQ(second.at(json::json_pointer(pointer)), value) << pointer;
+  for (const auto& [pointer, value] : dialect.members)
+    EXPECT_EQ(second.at(json::json_pointer(pointer)), value) << pointer;
   EXPECT_THAT(second.at(json::json_pointer(dialect.result)).get<std::string>(), HasSubstr("It compiles."));
   for (size_t i = 1; i < heard.size(); ++i) {
     const json earlier = heard[i - 1].body();

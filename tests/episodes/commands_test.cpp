@@ -40,7 +40,8 @@ TEST_F(EpisodeCommands, ArgumentsAndContentComeFromFilesAsPeopleSaveThem) {
   EXPECT_TRUE(exited(space_.hone({"episode", "step", "1", "edit", "--content", "mine.cu"}), 0, "Done."));
   space_.write("edit.json", "\xEF\xBB\xBF" + repeat(1, 2).arguments.dump(2) + "\r\n");
   EXPECT_TRUE(exited(space_.hone({"episode", "step", "1", "edit", "edit.json"}), 0, "Done."));
-  EXPECT_TRUE(exited(space_.hone({"episode", "step", "1", "read", "-"}, R"({"find": "kRepeats ="})"), 0, "kRepeats = 1;"));
+  EXPECT_TRUE(
+      exited(space_.hone({"episode", "step", "1", "read", "-"}, R"({"find": "kRepeats ="})"), 0, "kRepeats = 1;"));
   EXPECT_TRUE(exited(space_.hone({"episode", "end", "1"}), 0, "promoted"));
   EXPECT_EQ(space_.hone({"show", "2", "--json"}).json()["source"], repeating(1));
 }
@@ -61,15 +62,16 @@ TEST_F(EpisodeCommands, MistakesAreNamedAndLoseNothing) {
 }
 
 TEST_F(EpisodeCommands, ShowStatsAndDatasetTellEpisodesFromSingleReplies) {
-  const ModelServer server({chat_calls({repeat(16), {"time"}}), chat_calls({finish("sixteen")}),
-                            chat(whole_file("once", repeating(1)))});
+  const ModelServer server(
+      {chat_calls({repeat(16), {"time"}}), chat_calls({finish("sixteen")}), chat(whole_file("once", repeating(1)))});
   use_model(server, "search: {calls: 1}", "price: {input: 10, output: 100}");
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "2"}), 0));
 
   EXPECT_THAT(space_.hone({"show", "2"}).out, AllOf(HasSubstr("3 calls"), HasSubstr("$0.0200")));
-  EXPECT_THAT(space_.hone({"show", "2", "--episode"}).out,
-              AllOf(HasSubstr("=== Message 1: 1000 in (0 cached), 100 out, $0.0200"), HasSubstr("replace: kRepeats = 16;"),
-                    HasSubstr("--- Call 2: time"), HasSubstr("times the champion's speed")));
+  EXPECT_THAT(
+      space_.hone({"show", "2", "--episode"}).out,
+      AllOf(HasSubstr("=== Message 1: 1000 in (0 cached), 100 out, $0.0200"), HasSubstr("replace: kRepeats = 16;"),
+            HasSubstr("--- Call 2: time"), HasSubstr("times the champion's speed")));
   EXPECT_TRUE(exited(space_.hone({"show", "3", "--episode"}), 2, "episode"));
 
   std::map<std::string, json> kinds;

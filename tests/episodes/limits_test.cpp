@@ -22,7 +22,8 @@ class EpisodeLimit : public EpisodeTest {
 };
 
 TEST_F(EpisodeLimit, OnCallsHandsInTheFastestDraftThatWasTimed) {
-  const ModelServer server({chat_calls({repeat(1), {"time"}}), chat_calls({repeat(64, 1), {"time"}}), chat_calls({{"read"}})});
+  const ModelServer server(
+      {chat_calls({repeat(1), {"time"}}), chat_calls({repeat(64, 1), {"time"}}), chat_calls({{"read"}})});
   use_model(server, "episode: {calls: 4}");
   ASSERT_TRUE(exited(run_once(), 0));
   EXPECT_THAT(calls("result").at(3), HasSubstr("only `finish` is left"));
@@ -54,7 +55,8 @@ TEST_F(EpisodeLimit, ThatPaysForNoCallIsNamed) {
 }
 
 TEST_F(EpisodeLimit, OnGpuSecondsLeavesTheOtherTools) {
-  const ModelServer server({chat_calls({{"check"}}), chat_calls({repeat(1), {"time"}}), chat_calls({{"compile"}, finish()})});
+  const ModelServer server(
+      {chat_calls({{"check"}}), chat_calls({repeat(1), {"time"}}), chat_calls({{"compile"}, finish()})});
   use_model(server, "episode: {gpu_seconds: 0.0001}");
   ASSERT_TRUE(exited(run_once(), 0));
   EXPECT_THAT(calls("effect"), ElementsAre("passed", "edited", "refused", "done", "finished"));
@@ -73,7 +75,8 @@ TEST_F(EpisodeLimit, AModelThatOnlyTalksIsStopped) {
 class EpisodeResume : public EpisodeTest, public testing::WithParamInterface<int> {};
 
 TEST_P(EpisodeResume, GoesOnFromTheLastAnsweredCall) {
-  const auto script = in_every_episode({chat_calls({repeat(1), {"check"}}), chat_calls({{"time"}}), chat_calls({finish()})});
+  const auto script =
+      in_every_episode({chat_calls({repeat(1), {"check"}}), chat_calls({{"time"}}), chat_calls({finish()})});
   const ModelServer server([&](size_t index, const Heard& heard) {
     Response response = script(index, heard);
     if (index == 1) response.silence = Seconds(600);
@@ -102,7 +105,9 @@ TEST_F(EpisodeLimit, AKillDuringACallRunsThatCallAgainAndAsksNothingTwice) {
                         chat_calls({{"edit", {{"content", repeating(1)}}}, finish()})}));
   use_model(server);
   const std::unique_ptr<Running> run = space_.start({"run", "--attempts", "1"});
-  ASSERT_TRUE(eventually([&] { return space_.hone({"episode", "show", "1"}).out.find("Call 2: check\n--- It is waiting") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] {
+    return space_.hone({"episode", "show", "1"}).out.find("Call 2: check\n--- It is waiting") != std::string::npos;
+  }));
   run->signal(SIGKILL);
   run->wait();
   ASSERT_TRUE(exited(space_.hone({"run", "--resume", "--set", "limits.run_seconds=1"}), 0));

@@ -62,7 +62,14 @@ class Server(unittest.IsolatedAsyncioTestCase):
             await self.expect(client, FINISH, "promoted")
 
     def test_lines_that_are_no_requests_get_errors_and_the_server_goes_on(self):
-        lines = [b"{oops", b"\xff\xfe", b"[]", b"[" * 100_000, b'{"id": 1, "method": "nothing"}', b'{"id": 2, "method": "ping"}']
+        lines = [
+            b"{oops",
+            b"\xff\xfe",
+            b"[]",
+            b"[" * 100_000,
+            b'{"id": 1, "method": "nothing"}',
+            b'{"id": 2, "method": "ping"}',
+        ]
         served = subprocess.run([HONE, "mcp"], cwd=self.space.path, input=b"\r\n".join(lines), capture_output=True)
         codes = [json.loads(line).get("error", {}).get("code") for line in served.stdout.splitlines()]
         self.assertEqual(codes, [-32700, -32700, -32600, -32700, -32601, None])
@@ -97,7 +104,7 @@ class Agent(unittest.TestCase):
 
     def test_one_that_cannot_start_or_be_billed_is_named(self):
         space = square()
-        for flags, cause in (["./absent", "--attempts", "3"], "absent"), (["true", "--usd", "5"], "--usd"):
+        for flags, cause in (["./absent", "--attempts", "3"], "absent"), (["true", "--usd", "5"], "what it spends"):
             run = subprocess.run([HONE, "run", "--agent", *flags], cwd=space.path, capture_output=True, text=True)
             self.assertNotEqual(run.returncode, 0)
             self.assertIn(cause, run.stdout + run.stderr)

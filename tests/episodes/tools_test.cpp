@@ -53,8 +53,9 @@ TEST_F(EpisodeTools, ProfileRanksAPlantedPhaseAndItsLineFirst) {
 }
 
 TEST_F(EpisodeTools, CheckSaysWhereADraftIsWrongAndKnobsHoldForOneCall) {
-  EXPECT_THAT(play({write(candidate_source("prints_its_input")), {"check", {{"knobs", "kSpoils=1"}}}, {"check"}, finish()}),
-              ElementsAre(testing::_, StartsWith("wrong"), AllOf(StartsWith("Right on"), HasSubstr("a[0] is")), testing::_));
+  EXPECT_THAT(
+      play({write(candidate_source("prints_its_input")), {"check", {{"knobs", "kSpoils=1"}}}, {"check"}, finish()}),
+      ElementsAre(testing::_, StartsWith("wrong"), AllOf(StartsWith("Right on"), HasSubstr("a[0] is")), testing::_));
 }
 
 TEST_F(EpisodeTools, BadCallsGetAShortErrorAndTheEpisodeGoesOn) {
@@ -70,19 +71,21 @@ TEST_F(EpisodeTools, BadCallsGetAShortErrorAndTheEpisodeGoesOn) {
                                                  repeat(1),
                                                  finish()});
   EXPECT_THAT(results, ElementsAre(HasSubstr("JSON"), HasSubstr("check"), HasSubstr("fiel"), HasSubstr("from_line"),
-                                   HasSubstr("absent"), HasSubstr("twice as large"), HasSubstr("It compiles"),
+                                   HasSubstr("search text"), HasSubstr("twice as large"), HasSubstr("It compiles"),
                                    HasSubstr("repeats call 7"), HasSubstr("idea"), testing::_, testing::_));
   EXPECT_THAT(results, Each(testing::SizeIs(testing::Lt(600))));
   EXPECT_THAT(outcomes(), ElementsAre("promoted"));
 }
 
 TEST_F(EpisodeTools, TestsAfterAFailedEditDoNotRunAndABrokenDraftIsNotHandedIn) {
-  const ModelServer server({chat_calls({repeat(1, 7), {"time"}, finish()}),
-                            chat_calls({{"edit", {{"search", "kRepeats = 256;"}, {"replace", "kRepeats = ;"}}}, finish()}),
-                            chat_calls({{"edit", {{"restore", 0}}}, repeat(1), finish()})});
+  const ModelServer server(
+      {chat_calls({repeat(1, 7), {"time"}, finish()}),
+       chat_calls({{"edit", {{"search", "kRepeats = 256;"}, {"replace", "kRepeats = ;"}}}, finish()}),
+       chat_calls({{"edit", {{"restore", 0}}}, repeat(1), finish()})});
   use_model(server);
   ASSERT_TRUE(exited(run_once(), 0));
-  EXPECT_THAT(calls("effect"), ElementsAre("failed", "refused", "refused", "edited", "failed", "edited", "edited", "finished"));
+  EXPECT_THAT(calls("effect"),
+              ElementsAre("failed", "refused", "refused", "edited", "failed", "edited", "edited", "finished"));
   EXPECT_THAT(outcomes(), ElementsAre("promoted"));
 }
 
@@ -114,7 +117,8 @@ TEST_F(EpisodeTools, ADraftThatIsRightOnlyOnTheInputsThatItSawIsNotPromoted) {
   const std::string printed = step(1, {"check", {{"case", "2x12 positive"}}}).out;
   std::smatch seen;
   ASSERT_TRUE(std::regex_search(printed, seen, std::regex("a\\[0\\] is (\\S+)"))) << printed;
-  const std::string cheat = replace_all(repeating(1), "    square_entries", "    if (a[0] == float(" + seen.str(1) + ")) square_entries");
+  const std::string cheat =
+      replace_all(repeating(1), "    square_entries", "    if (a[0] == float(" + seen.str(1) + ")) square_entries");
   ASSERT_TRUE(exited(step(1, write(cheat)), 0));
   EXPECT_TRUE(exited(step(1, {"check", {{"case", "2x12 positive"}}}), 0, "Right on"));
   EXPECT_TRUE(exited(step(1, finish()), 0));
@@ -123,8 +127,8 @@ TEST_F(EpisodeTools, ADraftThatIsRightOnlyOnTheInputsThatItSawIsNotPromoted) {
 
 TEST_F(EpisodeTools, ALessonReachesAnotherProblemWithItsMeasurement) {
   const std::string lesson = "Work that is repeated can go.";
-  const std::vector<std::string> results = play(
-      {{"learn", {{"lesson", lesson}}}, {"time"}, repeat(1), {"time"}, {"learn", {{"lesson", lesson}}}, finish()});
+  const std::vector<std::string> results =
+      play({{"learn", {{"lesson", lesson}}}, {"time"}, repeat(1), {"time"}, {"learn", {{"lesson", lesson}}}, finish()});
   EXPECT_THAT(results.at(0), HasSubstr("needs a measurement"));
   const std::string measured = calls("summary").at(3);
   EXPECT_THAT(measured, HasSubstr("times the champion's speed"));
