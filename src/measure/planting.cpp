@@ -64,6 +64,8 @@ void PlantedInputs::plant(size_t member, size_t input) {
   const Tensor& tensor = on_.rules.contract.inputs[input];
   const std::string value = non_finite_bytes(tensor.element, stress_of(input_) == Stress::infinity);
   const Span whole = planted_.originals[input].span;
+  // Kernels skip what looks empty, and the maximum that tells them so drops a NaN.
+  if (plants_.size() % 2 == 1) on_.device.fill(part(whole, member), 0);
   const size_t each = whole.bytes / members_ / value.size(), index = member * each + grader_.random() % each;
   const Span target{whole.address + index * value.size(), value.size()};
   plants_.push_back({member, HostTensor{tensor, on_.rules.contract.sizes(tensor, input_.shape)}.place(index), input,

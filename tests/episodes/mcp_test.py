@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from common import HONE, ROOT, Workspace
+
 from mcp import Client, MCPError, StdioServerParameters
 
 KERNEL = (ROOT / "tests/candidates/repeats.cu").read_text()

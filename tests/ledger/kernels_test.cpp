@@ -4,9 +4,6 @@
 namespace hone::test {
 namespace {
 
-// That release's strips.cu could hide a NaN at the board's tier, which its judge did not check.
-constexpr int kHidesNan = 8;
-
 TEST(ReleasedKernels, StillPassWithTheirReleasesHeaders) {
   Workspace space;
   space.share_cache();
@@ -16,13 +13,15 @@ TEST(ReleasedKernels, StillPassWithTheirReleasesHeaders) {
   for (const nlohmann::json& attempt : attempts) {
     const std::string id = attempt.at("id").dump();
     const Result result = space.hone({"replay", id, "--evaluator", "emulator", "--json"});
-    EXPECT_TRUE(result.status == 0 || attempt.at("id") == kHidesNan) << result;
+    // That release's strips.cu hides a NaN among zeros, which its judge did not check.
+    const bool hides_nan = attempt.at("idea") == "strips.cu";
+    EXPECT_EQ(result.status, hides_nan ? 1 : 0) << result;
     const nlohmann::json cases = result.json().at("replays").at(0).at("cases");
     EXPECT_GE(cases.size(), 5U) << result;
     for (const nlohmann::json& each : cases) {
       const std::string name = each.at("case");
       const bool planted = name.find("+nan") != std::string::npos || name.find("+infinity") != std::string::npos;
-      if (planted && attempt.at("id") == kHidesNan) continue;
+      if (planted && hides_nan) continue;
       EXPECT_TRUE(each.at("gate_use").is_number() && each.at("gate_use") <= 1) << "attempt " << id << " on " << name;
     }
   }

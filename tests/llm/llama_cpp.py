@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Runs hone against a real llama.cpp server, and compares its token counts with the server's own.
 
-It tests the protocol: so small a model writes no kernel. The default model is converted from
-HuggingFaceTB/SmolLM2-135M-Instruct (Apache 2.0), which takes `pip install gguf huggingface_hub safetensors ml_dtypes`.
+It tests the protocol, for single replies and for an episode: so small a model writes no kernel. The default model is
+converted from HuggingFaceTB/SmolLM2-135M-Instruct (Apache 2.0), which takes
+`pip install gguf huggingface_hub safetensors ml_dtypes`.
 The server comes with `micromamba create -p DIR -c conda-forge llama.cpp`.
 """
 
 import argparse
+import itertools
 import json
 import re
 import socket
@@ -82,15 +84,18 @@ def counters(url: str) -> dict[str, float]:
     raise SystemExit("the server did not start")
 
 
-def check(url: str, folder: Path, attempts: int) -> None:
-    counters(url)
-    model = {"url": url + "/v1", "model": "small", "max_tokens": 120}
-    (folder / "config.yaml").write_text(
-        json.dumps({"problem": str(ROOT / "tests/problems/square"), "models": [model], "sweep": 0})
-    )
-    command = [str(ROOT / "build/hone"), "run", "--attempts", str(attempts), "--json"]
-    run = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
-    tokens, served = run["tokens"], counters(url)
+def hone(folder: Path, *arguments: str):
+    command = [ROOT / "build/hone", *arguments, "--json"]
+    return json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def check_run(url: str, folder: Path, attempts: int, **model: object) -> None:
+    before = counters(url)
+    model |= {"url": url + "/v1", "model": "small", "max_tokens": 200}
+    settings = {"problem": str(ROOT / "tests/problems/square"), "sweep": 0, "episode": {"calls": 4}}
+    (folder / "config.yaml").write_text(json.dumps(settings | {"models": [model]}))
+    run = hone(folder, "run", "--attempts", str(attempts))
+    tokens, served = run["tokens"], {name: count - before[name] for name, count in counters(url).items()}
     print(f"outcomes: {run['outcomes']}\nhone counted {tokens}")
     print(f"the server read {served['prompt_tokens_total']:.0f} and wrote {served['tokens_predicted_total']:.0f}")
     assert sum(run["outcomes"].values()) == attempts
@@ -99,10 +104,26 @@ def check(url: str, folder: Path, attempts: int) -> None:
     assert tokens["output"] == served["tokens_predicted_total"]
 
 
+def check_episode(url: str, folder: Path) -> None:
+    # So small a model calls tools only where the server's grammar leaves it no choice.
+    check_run(url, folder, 1, extra={"tool_choice": "required", "parallel_tool_calls": False, "seed": 1})
+    episode = hone(folder, "episode", "show", "1")
+    rounds = episode["rounds"]
+    calls = [call for message in rounds for call in message["calls"]]
+    for call in calls:
+        print(call["tool"], call["arguments"], call["effect"])
+    print("ending:", episode["ending"])
+    assert episode["ending"] in ("finished", "its 4 calls were used")
+    assert len(rounds) > 1
+    assert any(call["effect"] not in ("failed", "refused") for call in calls)
+    for earlier, later in itertools.pairwise(rounds):
+        assert later["tokens"]["cached"] >= earlier["tokens"]["input"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--server", default="llama-server")
-    parser.add_argument("--model", type=Path, help="a GGUF file")
+    parser.add_argument("--model", type=Path, help="a GGUF file whose chat template has tools")
     parser.add_argument("--attempts", type=int, default=6)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, socket.socket() as free:
@@ -113,9 +134,12 @@ def main() -> None:
         port = str(free.getsockname()[1])
         free.close()
         command = [arguments.server, "-m", model, "--host", "127.0.0.1", "--port", port, "-c", "8192", "--metrics"]
-        with subprocess.Popen([*command, "--parallel", "1", "--threads", "1", "--log-disable"]) as server:
+        if not arguments.model:
+            command += ["--chat-template-file", Path(__file__).with_name("tools.jinja")]
+        with subprocess.Popen([*command, "--parallel", "1", "--log-disable"]) as server:
             try:
-                check(f"http://127.0.0.1:{port}", Path(name), arguments.attempts)
+                check_episode(f"http://127.0.0.1:{port}", Path(name))
+                check_run(f"http://127.0.0.1:{port}", Path(name), arguments.attempts, tools=False)
             finally:
                 server.terminate()
 

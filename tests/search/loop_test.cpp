@@ -118,7 +118,7 @@ TEST_F(LoopTest, PermanentErrorEndsTheRunWithTheServersWords) {
   const ModelServer server({Response{R"({"error":{"message":"no such model"}})", 400}});
   use_model(server);
   EXPECT_TRUE(exited(space_.hone({"run"}), 1, "no such model"));
-  EXPECT_EQ(server.heard().size(), 1);
+  EXPECT_EQ(server.heard().size(), 2);  // with tools, and without
   EXPECT_THAT(outcomes(), ElementsAre("model_error"));
 }
 
@@ -203,16 +203,16 @@ TEST_F(LoopTest, NoBudgetIsExceededAcrossAKillAndAResume) {
   });
   use_model(server, "search: {calls: 2, plateau: 100}\n",
             "max_tokens: 2000, price: {input: 10, cache_write: 10, output: 10}");
-  const auto first = space_.start({"run", "--usd", "0.6"});
+  const auto first = space_.start({"run", "--usd", "0.8"});
   ASSERT_TRUE(eventually([&] { return server.heard().size() == 4; })) << first->err();
   const json champions = space_.hone({"best", "--json"}).json()["champions"];
   first->signal(SIGKILL);
   first->wait();
 
   const Result second = space_.hone({"run", "--resume", "--json"});
-  ASSERT_TRUE(exited(second, 0, "$0.6 is used"));
+  ASSERT_TRUE(exited(second, 0, "$0.8 is used"));
   EXPECT_GT(server.heard().size(), 6);
-  EXPECT_LE(second.json()["usd"], 0.6);
+  EXPECT_LE(second.json()["usd"], 0.8);
   EXPECT_GE(second.json()["usd"], static_cast<double>(billed) * 1e-5 - 1e-9);
   EXPECT_EQ(space_.hone({"best", "--json"}).json()["champions"], champions);
   EXPECT_EQ(outcomes().size(), server.heard().size());
