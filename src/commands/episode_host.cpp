@@ -167,7 +167,7 @@ EpisodeState EpisodeHost::advance(CallId id, const std::optional<ToolCall>& call
     throw;
   }
   if (episode.record().ending && !ledger_->exchange(id).answered) hand_in(*ledger_, episode, {});
-  const EpisodeState state = read_episode(*ledger_, id);
+  EpisodeState state = read_episode(*ledger_, id);
   if (!state.attempt || state.attempt->judged || device_work == DeviceWork::later || !open_device()) return state;
   judge(state);
   return read_episode(*ledger_, id);
@@ -197,7 +197,7 @@ void EpisodeHost::judge(const EpisodeState& state) {
 
 EpisodeState EpisodeHost::end(CallId id, bool with_verdict, DeviceWork device_work) {
   ledger_->end_episode(id, {"the user ended it"});
-  const EpisodeState state = advance(id, std::nullopt, with_verdict ? device_work : DeviceWork::later);
+  EpisodeState state = advance(id, std::nullopt, with_verdict ? device_work : DeviceWork::later);
   if (with_verdict || state.attempt.value().judged) return state;
   ledger_->add_verdict(state.attempt->id, {Outcome::interrupted, "the user dropped its episode"}, {});
   return read_episode(*ledger_, id);

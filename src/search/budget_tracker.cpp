@@ -47,7 +47,7 @@ int64_t BudgetTracker::Billing::longest_affordable(const ModelSettings& model, c
   const auto is_affordable = [&](int64_t limit) {
     return !demand.most_usd || worst_case(demand, limit).usage.usd <= std::max(*demand.most_usd, 0.0);
   };
-  return std::ranges::partition_point(limits, is_affordable) - limits.begin();
+  return static_cast<int64_t>(std::ranges::partition_point(limits, is_affordable) - limits.begin());
 }
 
 BudgetTracker::Billing& BudgetTracker::billing_of(const ModelSettings& model) {

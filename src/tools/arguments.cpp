@@ -20,7 +20,7 @@ std::string value_of(const ToolParameter& parameter, const nlohmann::json& value
     for (const auto& knob : value.items()) assignments += knob.key() + "=" + compact_text(knob.value()) + " ";
     return replace_all(assignments, "\"", "");
   }
-  const std::string text = value.is_string() ? normalize_text(text_of(value)) : compact_text(value);
+  std::string text = value.is_string() ? normalize_text(text_of(value)) : compact_text(value);
   if (parameter.type == Type::text && value.is_string()) return text;
   if (parameter.type == Type::flag && (text == "true" || text == "false")) return text;
   const std::optional<int64_t> whole = parse_integer(text.starts_with('#') ? text.substr(1) : text);

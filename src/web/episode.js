@@ -24,9 +24,10 @@ function callView(call) {
 
 function roundView(round) {
   const { tokens } = round;
+  const used = `${count(tokens.input)} tokens in (${count(tokens.cached)} cached), ${count(tokens.output)} out`;
   const price = round.unpriced_calls ? "unknown cost" : "$" + round.usd.toFixed(4);
   return el("div.round",
-    tokens.input > 0 && el("p.dim", `${count(tokens.input)} tokens in (${count(tokens.cached)} cached), ${count(tokens.output)} out, ${price}`),
+    tokens.input > 0 && el("p.dim", `${used}, ${price}`),
     round.failure && el("p.notice", "The message never came: " + round.failure),
     round.text.trim() && el("pre.prose", round.text.trim()),
     round.calls.map(callView),
