@@ -2,7 +2,7 @@
 """Runs hone against a real llama.cpp server, and compares its token counts with the server's own.
 
 It tests the protocol, for single replies and for an episode: so small a model writes no kernel. The default model is
-converted from HuggingFaceTB/SmolLM2-135M-Instruct (Apache 2.0), which takes
+converted from HuggingFaceTB/SmolLM2-360M-Instruct (Apache 2.0), which takes
 `pip install gguf huggingface_hub safetensors ml_dtypes`.
 The server comes with `micromamba create -p DIR -c conda-forge llama.cpp`.
 """
@@ -105,8 +105,8 @@ def check_run(url: str, folder: Path, attempts: int, **model: object) -> None:
 
 
 def check_episode(url: str, folder: Path) -> None:
-    # So small a model calls tools only where the server's grammar leaves it no choice.
-    check_run(url, folder, 1, extra={"tool_choice": "required", "parallel_tool_calls": False, "seed": 1})
+    # So small a model writes well-formed calls only under the server's grammar.
+    check_run(url, folder, 1, extra={"tool_choice": "required", "parallel_tool_calls": False, "temperature": 0})
     episode = hone(folder, "episode", "show", "1")
     rounds = episode["rounds"]
     calls = [call for message in rounds for call in message["calls"]]
@@ -124,12 +124,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--server", default="llama-server")
     parser.add_argument("--model", type=Path, help="a GGUF file whose chat template has tools")
-    parser.add_argument("--attempts", type=int, default=6)
+    parser.add_argument("--attempts", type=int, default=2)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, socket.socket() as free:
         model = arguments.model or Path(name) / "model.gguf"
         if not arguments.model:
-            convert("HuggingFaceTB/SmolLM2-135M-Instruct", model)
+            convert("HuggingFaceTB/SmolLM2-360M-Instruct", model)
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
         free.close()
