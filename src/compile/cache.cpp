@@ -4,12 +4,14 @@
 
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/stop.h"
 #include "support/text.h"
 
 namespace hone {
 namespace {
 
 constexpr size_t kBlockBytes = 4096;
+constexpr Seconds kClaimPoll{0.02};
 
 size_t on_disk(size_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes; }
 
@@ -29,6 +31,20 @@ void Cache::prune() const {
   for (const auto& [time, size, path] : entries) {
     total += size;
     if (total > capacity_) fs::remove(path, ignored);
+  }
+}
+
+Product Cache::find_or_make(const std::string& key, Seconds patience, const std::function<Product()>& make) const {
+  const fs::path claim = folder_ / (key + ".lock");
+  for (const Clock::time_point start = Clock::now();; pause_for(kClaimPoll)) {
+    if (std::optional<Product> cached = find(key)) return std::move(*cached);
+    const std::optional<FileLock> lock = FileLock::try_acquire(claim);
+    if (!lock && Clock::now() - start < patience) continue;
+    Product product = make();
+    if (!product.image.empty()) store(key, product);
+    std::error_code ignored;  // a race for the claim only costs a second compile
+    fs::remove(claim, ignored);
+    return product;
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,10 @@ class Cache {
   // Drops the entries that were used longest ago until the rest fit in `capacity` bytes: now, and whenever it has
   // stored another eighth of that.
   explicit Cache(fs::path folder, size_t capacity = 2048 * kMiB);
+
+  // The entry, or else what `make` returns, which is stored if it has an image. Whoever wants the same entry meanwhile
+  // waits for it, for up to `patience`.
+  Product find_or_make(const std::string& key, Seconds patience, const std::function<Product()>& make) const;
 
   // A damaged entry counts as missing.
   [[nodiscard]] std::optional<Product> find(const std::string& key) const;

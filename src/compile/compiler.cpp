@@ -118,7 +118,9 @@ Job Compiler::nvrtc_job(const Build& build, const std::string& tail, std::vector
   // NVRTC's own cache starts the driver, and reports no register counts on a hit.
   static const NvrtcVersion version = nvrtc_version();
   if (version.major * 100 + version.minor >= 1209) job.options.emplace_back("--no-cache");
-  if (target_.draft && version.major >= 13) job.options.emplace_back("--Ofast-compile=max");
+  // On the emulator, a pass without kernels is only for its errors.
+  const bool is_draft = target_.draft || (target_.emulated && job.kernels.empty());
+  if (is_draft && version.major >= 13) job.options.emplace_back("--Ofast-compile=max");
   for (const fs::path& folder : cuda_include_folders()) job.options.push_back("--include-path=" + folder.string());
   return job;
 }
@@ -127,15 +129,11 @@ Product Compiler::run(const Job& job) const {
   const std::string options = join(job.options, "\n"), kernels = join(job.kernels, "\n");
   std::vector<std::string_view> parts{identity_, job.source, options, kernels};
   for (const auto& [name, content] : job.headers) parts.insert(parts.end(), {name, content});
-  const std::string key = content_hash(parts);
-  if (std::optional<Product> cached = cache_.find(key)) return std::move(*cached);
-
-  const CoreLease core;
-  Product product = run_job(job, limits_);
-  if (!product.image.empty()) {
-    cache_.store(key, product);
-    return product;
-  }
+  Product product = cache_.find_or_make(content_hash(parts), limits_.compile, [&] {
+    const CoreLease core;
+    return run_job(job, limits_);
+  });
+  if (!product.image.empty()) return product;
   const std::string log = without_usage(product.log);
   if (job.tool == CompileTool::nvrtc) throw Fault(Outcome::compile_error, first_error(log), log);
   if (job.tool == CompileTool::disassembler)
