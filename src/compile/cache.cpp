@@ -38,12 +38,13 @@ Product Cache::find_or_make(const std::string& key, Seconds patience, const std:
   const fs::path claim = folder_ / (key + ".lock");
   for (const Clock::time_point start = Clock::now();; pause_for(kClaimPoll)) {
     if (std::optional<Product> cached = find(key)) return std::move(*cached);
+    std::error_code ignored;
+    fs::create_directories(folder_, ignored);
     const std::optional<FileLock> lock = FileLock::try_acquire(claim);
     if (!lock && Clock::now() - start < patience) continue;
     Product product = make();
     if (!product.image.empty()) store(key, product);
-    std::error_code ignored;  // a race for the claim only costs a second compile
-    fs::remove(claim, ignored);
+    fs::remove(claim, ignored);  // a race for the claim only costs a second compile
     return product;
   }
 }
