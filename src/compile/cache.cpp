@@ -42,10 +42,13 @@ Product Cache::find_or_make(const std::string& key, Seconds patience, const std:
     fs::create_directories(folder_, ignored);
     const std::optional<FileLock> lock = FileLock::try_acquire(claim);
     if (!lock && Clock::now() - start < patience) continue;
-    Product product = make();
-    if (!product.image.empty()) store(key, product);
+    std::optional<Product> product = find(key);  // stored since the last look
+    if (!product) {
+      product = make();
+      if (!product->image.empty()) store(key, *product);
+    }
     fs::remove(claim, ignored);  // a race for the claim only costs a second compile
-    return product;
+    return std::move(*product);
   }
 }
 

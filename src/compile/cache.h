@@ -21,11 +21,10 @@ class Cache {
   // waits for it, for up to `patience`.
   Product find_or_make(const std::string& key, Seconds patience, const std::function<Product()>& make) const;
 
+ private:
   // A damaged entry counts as missing.
   [[nodiscard]] std::optional<Product> find(const std::string& key) const;
   void store(const std::string& key, const Product& product) const;
-
- private:
   void prune() const;
 
   fs::path folder_;
