@@ -47,7 +47,7 @@ Product Cache::find_or_make(const std::string& key, Seconds patience, const std:
       product = make();
       if (!product->image.empty()) store(key, *product);
     }
-    fs::remove(claim, ignored);  // a race for the claim only costs a second compile
+    if (lock) fs::remove(claim, ignored);  // a race for the claim only costs a second compile
     return std::move(*product);
   }
 }
