@@ -9,6 +9,7 @@
 #include "pool/slurm/socket.h"
 #include "pool/sources.h"
 #include "pool/ssh/agent.h"
+#include "pool/ssh/command.h"
 #include "support/parallel.h"
 #include "tests/pool/stand_ins.h"
 
@@ -112,6 +113,16 @@ TEST(SshAddress, IsRefusedIfSshOrAShellCouldReadItAsMoreThanAName) {
     EXPECT_THROW(parse_ssh_host(address), UsageError) << address;
   }
   EXPECT_THAT([] { parse_ssh_host("ssh://me:secret@gpu"); }, ThrowsMessage<UsageError>(Not(HasSubstr("secret"))));
+}
+
+// Inside quotes, fish reads a backslash and csh an exclamation mark.
+TEST(SshAddress, PathIsQuotedForEveryLoginShellWhereverItStarts) {
+  for (const std::string start : {"ssh://gpu/", "ssh://gpu/~/"}) {
+    const SshHost host = parse_ssh_host(start + R"(a b\'!/hone)");
+    EXPECT_THAT(ssh::agent_command(host, Seconds(1), ssh::Sharing::allowed).back(),
+                HasSubstr(R"(a b'\\''\'''\!'/hone' internal relay)"))
+        << start;
+  }
 }
 
 TEST(SshSetup, NamesNoPythonOfThisMachine) {

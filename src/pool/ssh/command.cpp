@@ -21,7 +21,7 @@ std::string login_shell_word(std::string_view word) {
 
 std::string program_word(const std::string& program) {
   if (program.empty()) return "hone";
-  return program.starts_with("~/") ? "~/" + login_shell_word(program.substr(2)) : shell_word(program);
+  return program.starts_with("~/") ? "~/" + login_shell_word(program.substr(2)) : login_shell_word(program);
 }
 
 // No option takes back a SendEnv of the user's configuration, so ssh is asked which it has.
