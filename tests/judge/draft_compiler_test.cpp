@@ -121,7 +121,7 @@ __global__ void defined(int x = int{1}) { /* HONE_PHASE("no") */ })"};
 TEST(DraftLines, LibraryCountsForItsCallerAndForeignCodeForNobody) {
   const Candidate draft{.headers = {{"hone/sync.cuh", ""}, {"parts/tile.cuh", ""}, {"tile.cuh", ""}}};
   const std::vector<LineTime> lines =
-      rank_lines({{{"/cuda/mma.hpp:9", "/work/hone/sync.cuh:5", "/work/parts/tile.cuh:7", "/work/candidate.cu:2"}, 5},
+      rank_lines({{{"/cuda/mma.hpp:9", "/job/hone/sync.cuh:5", "/job/parts/tile.cuh:7", "/job/candidate.cu:2"}, 5},
                   {{"./hone/sync.cuh:5"}, 3},
                   {{"/cuda/mma.hpp:9", "candidate.cu:0", "nonsense"}, 2}},
                  draft);
