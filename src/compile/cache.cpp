@@ -35,21 +35,22 @@ void Cache::prune() const {
 }
 
 Product Cache::find_or_make(const std::string& key, Seconds patience, const std::function<Product()>& make) const {
+  if (std::optional<Product> cached = find(key)) return std::move(*cached);
+
+  std::error_code ignored;
+  fs::create_directories(folder_, ignored);
   const fs::path claim = folder_ / (key + ".lock");
-  for (const Clock::time_point start = Clock::now();; pause_for(kClaimPoll)) {
-    if (std::optional<Product> cached = find(key)) return std::move(*cached);
-    std::error_code ignored;
-    fs::create_directories(folder_, ignored);
-    const std::optional<FileLock> lock = FileLock::try_acquire(claim);
-    if (!lock && Clock::now() - start < patience) continue;
-    std::optional<Product> product = find(key);  // stored since the last look
-    if (!product) {
-      product = make();
-      if (!product->image.empty()) store(key, *product);
-    }
-    if (lock) fs::remove(claim, ignored);  // a race for the claim only costs a second compile
-    return std::move(*product);
+  const Clock::time_point start = Clock::now();
+  std::optional<FileLock> lock;
+  while (!(lock = FileLock::try_acquire(claim)) && Clock::now() - start < patience) pause_for(kClaimPoll);
+
+  std::optional<Product> product = find(key);  // whoever held the claim may have stored it
+  if (!product) {
+    product = make();
+    if (!product->image.empty()) store(key, *product);
   }
+  if (lock) fs::remove(claim, ignored);  // a race for the claim only costs a second compile
+  return std::move(*product);
 }
 
 // An entry is a checksum, two lists of symbols, the log and the image, with a zero byte between each two.
