@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/terminal.h"
 #include "cli/text_view.h"
 #include "support/text.h"
@@ -35,12 +33,10 @@ std::string replay_text(const ReplayResult& result) {
     const Verdict& verdict = one.verdict;
     const std::optional<Champion>& then = one.route.champion;
     const std::optional<ShapeResult> now = one.timing();
-    double gate_use = 0;
-    for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
     table.add({shape_name(one.route), one.route.origin, then ? format_time(then->time, emulated, then->error) : "-",
                now ? format_time(now->time, emulated, now->error) : "-",
                then && now ? fmt::format("{:+.1f}%", 100 * (now->time / then->time - 1)) : "-",
-               fmt::format("{:.2g}", gate_use),
+               fmt::format("{:.2g}", verdict.gate_use()),
                is_correct(verdict.outcome) ? fmt::format("passed {} cases", verdict.cases.size())
                                            : to_string(verdict.outcome) + ": " + verdict.detail});
   }

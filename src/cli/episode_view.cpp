@@ -13,8 +13,7 @@ namespace {
 std::string round_cost(const Round& round) {
   const Usage& usage = round.usage;
   if (usage.tokens() == 0) return "";
-  return fmt::format("{} in ({} cached), {} out, {}", usage.input, usage.cached, usage.output,
-                     usage.unpriced_calls > 0 ? format_cost(usage) : fmt::format("${:.4f}", usage.usd));
+  return fmt::format("{} in ({} cached), {} out, {}", usage.input, usage.cached, usage.output, format_call_cost(usage));
 }
 
 // Code is shown as code, and not as a string of JSON.

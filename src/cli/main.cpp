@@ -9,6 +9,7 @@
 #include "cli/json_view.h"
 #include "cli/terminal.h"
 #include "support/error.h"
+#include "support/json_fields.h"
 #include "support/paths.h"
 #include "support/secrets.h"
 #include "support/text.h"
@@ -117,8 +118,7 @@ int dispatch(int argc, char** argv) {
   }
   const CLI::App& chosen = *app.get_subcommands().front();
   refuse_extras(chosen);
-  if (!workers.empty())
-    settings.push_back("workers=" + Json(workers).dump(-1, ' ', false, Json::error_handler_t::replace));
+  if (!workers.empty()) settings.push_back("workers=" + compact_text(Json(workers)));
   std::ranges::copy(settings, std::back_inserter(options.overrides));
   Context context(options);
   return commands.at(chosen.get_name())->run(context);

@@ -51,8 +51,7 @@ std::string episode_heading(const EpisodeState& state) {
 mcp::Offer McpTools::offer() {
   mcp::Offer offer{
       "hone makes GPU kernels faster. Call start for a task, improve the draft with the other tools, and call finish "
-      "to "
-      "have it judged. The draft is kept by hone, and is not a file on disk.",
+      "to have it judged. The draft is kept by hone, and is not a file on disk.",
       episode_tools()};
   for (const ToolDefinition& definition : own_tools()) offer.tools.push_back(definition.tool());
   return offer;

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "core/tool_json.h"
 #include "ledger/json.h"
 #include "search/yield.h"
 #include "support/error.h"
@@ -33,11 +34,7 @@ Json messages_json(const Prompt& prompt, const Episode& episode) {
 
 Json tools_json(const Episode& episode) {
   Json all = Json::array();
-  for (const Tool& tool : episode.tools) {
-    const Json function{
-        {"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}};
-    all.push_back({{"type", "function"}, {"function", function}});
-  }
+  for (const Tool& tool : episode.tools) all.push_back({{"type", "function"}, {"function", tool_json<Json>(tool)}});
   return all;
 }
 

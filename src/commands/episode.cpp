@@ -50,7 +50,7 @@ EpisodeProgress step_episode(const Project& project, const EpisodeStepRequest& r
   using Kind = EpisodeStepRequest::Kind;
   EpisodeHost host(project, request.episode, request.on_seed);
   host.claim(request.episode);
-  const int before = answered_calls(read_episode(*project.read_ledger(), request.episode).episode);
+  const int before = answered_calls(stored_episode(*project.read_ledger(), request.episode));
   const DeviceWork device_work = request.queue ? DeviceWork::later : DeviceWork::here_or_later;
   EpisodeState state = request.kind == Kind::call ? host.advance(request.episode, request.call, device_work)
                                                   : host.end(request.episode, request.kind == Kind::end, device_work);

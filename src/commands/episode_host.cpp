@@ -47,10 +47,9 @@ void require_no_board(const Settings& settings) {
 }  // namespace
 
 EpisodeState read_episode(const Ledger& ledger, CallId id) {
-  std::optional<Episode> episode = ledger.episode(id);
-  if (!episode) throw UsageError("there is no episode {}; `hone episode list` shows the open ones", number(id));
+  Episode episode = stored_episode(ledger, id);
   const Exchange exchange = ledger.exchange(id);
-  return {exchange.call, std::move(*episode), ledger.bench(ledger.run(exchange.call.run).bench),
+  return {exchange.call, std::move(episode), ledger.bench(ledger.run(exchange.call.run).bench),
           exchange.attempt ? std::optional(ledger.attempt(*exchange.attempt)) : std::nullopt};
 }
 

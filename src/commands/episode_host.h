@@ -16,6 +16,7 @@ struct EpisodeState {
   Bench bench;
   std::optional<Attempt> attempt;  // once it has been handed in, whether it has been judged or not
 
+  [[nodiscard]] bool has_verdict() const { return attempt && attempt->judged; }
   [[nodiscard]] bool waits_for_device() const { return episode.next_waiting() || (attempt && !attempt->judged); }
 };
 

@@ -25,6 +25,10 @@ std::string format_cost(const Usage& usage) {
                      usage.unpriced_calls == 1 ? "" : "s");
 }
 
+std::string format_call_cost(const Usage& usage) {
+  return usage.unpriced_calls > 0 ? format_cost(usage) : fmt::format("${:.4f}", usage.usd);
+}
+
 std::string bench_line(const Bench& bench) {
   return fmt::format("{} at {} accuracy on {}{} ({})", bench.problem, bench.accuracy, bench.emulated ? "the " : "",
                      bench.device, bench.compiler);

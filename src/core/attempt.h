@@ -22,6 +22,7 @@ struct Usage {
 
 // "$1.20", "unknown cost" or "$1.20 and 3 calls of unknown cost".
 std::string format_cost(const Usage& usage);
+std::string format_call_cost(const Usage& usage);  // with the digits that one call needs: "$0.0213"
 
 struct Proposal {
   std::string proposer;  // "seed", "tuner", "model" or "user"

@@ -42,6 +42,14 @@ std::optional<Episode::Step> Episode::next_waiting() const {
   return found == all.end() ? std::nullopt : std::optional(*found);
 }
 
+const Candidate* Episode::last_edit(int64_t up_to) const {
+  const Candidate* draft = nullptr;
+  for (const Step& step : steps()) {
+    if (step.has(ToolResult::Effect::edited) && step.number <= up_to) draft = &step.result->kernel.value();
+  }
+  return draft;
+}
+
 Usage Episode::usage() const {
   Usage total;
   for (const Round& round : rounds) total += round.usage;

@@ -2,6 +2,7 @@
 
 // An episode is a turn in which a model works on a draft with tools, and then hands it in as one attempt.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -86,9 +87,13 @@ struct Episode {
     size_t round = 0;
     const ToolCall* call = nullptr;
     const ToolResult* result = nullptr;  // null while it waits
+
+    [[nodiscard]] bool has(ToolResult::Effect effect) const { return result != nullptr && result->effect == effect; }
   };
   [[nodiscard]] std::vector<Step> steps() const;
   [[nodiscard]] std::optional<Step> next_waiting() const;
+  // The draft as the calls up to that number left it. Null if none of them was an edit.
+  [[nodiscard]] const Candidate* last_edit(int64_t up_to = INT64_MAX) const;
 
   [[nodiscard]] Usage usage() const;
   [[nodiscard]] Seconds device_time() const;

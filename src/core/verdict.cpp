@@ -10,6 +10,12 @@ double CaseResult::gate_use() const {
   return worst;
 }
 
+double Verdict::gate_use() const {
+  double worst = 0;
+  for (const CaseResult& result : cases) worst = std::max(worst, result.gate_use());
+  return worst;
+}
+
 void Verdict::add(const CaseResult& result) {
   const auto known = std::ranges::find(cases, result.input, &CaseResult::input);
   if (known == cases.end()) return cases.push_back(result);

@@ -87,6 +87,7 @@ struct Verdict {
 
   // Keeps one entry for each case, with its worst residuals and its latest timing.
   void add(const CaseResult& result);
+  [[nodiscard]] double gate_use() const;  // the highest of any case
 };
 
 }  // namespace hone

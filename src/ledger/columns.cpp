@@ -4,6 +4,8 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "support/json_fields.h"
+
 namespace hone::sql {
 
 using Json = nlohmann::ordered_json;
@@ -29,9 +31,7 @@ std::string to_column(const std::vector<StepTime>& steps) {
   return array.dump();
 }
 
-std::string to_column(const std::vector<std::string>& texts) {
-  return Json(texts).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string to_column(const std::vector<std::string>& texts) { return compact_text(Json(texts)); }
 
 std::vector<std::string> texts_from(const std::string& column) {
   return Json::parse(column).get<std::vector<std::string>>();

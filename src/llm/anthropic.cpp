@@ -1,6 +1,7 @@
 // Anthropic's Messages API.
 #include <algorithm>
 
+#include "core/tool_json.h"
 #include "llm/api.h"
 #include "llm/billing.h"
 #include "llm/model_versions.h"
@@ -50,10 +51,7 @@ Request request(const Query& query) {
             {"stream", true},
             {"system", json::array({system})},
             {"messages", messages(query.prompt)}};
-  for (const Tool& tool : query.prompt.tools) {
-    body["tools"].push_back(
-        {{"name", tool.name}, {"description", tool.description}, {"input_schema", json::parse(tool.schema)}});
-  }
+  for (const Tool& tool : query.prompt.tools) body["tools"].push_back(tool_json<json>(tool, "input_schema"));
   if (!query.prompt.tools.empty()) body["cache_control"] = {{"type", "ephemeral"}};  // it follows the history's end
   if (!query.settings.effort.empty()) add_thinking(query, body);
   return {endpoint(query.settings.url, "/v1", "/messages"), body, {"anthropic-version: 2026-10-21"}};

@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 
+#include "core/tool_json.h"
 #include "llm/api.h"
 #include "llm/model_versions.h"
 #include "support/text.h"
@@ -53,10 +54,8 @@ Request request(const Query& query) {
   json body{{"systemInstruction", {{"parts", parts(query.prompt.system)}}},
             {"contents", contents(query.prompt)},
             {"generationConfig", {{"maxOutputTokens", query.max_tokens}}}};
-  for (const Tool& tool : query.prompt.tools) {
-    body["tools"][0]["functionDeclarations"].push_back(
-        {{"name", tool.name}, {"description", tool.description}, {"parametersJsonSchema", json::parse(tool.schema)}});
-  }
+  for (const Tool& tool : query.prompt.tools)
+    body["tools"][0]["functionDeclarations"].push_back(tool_json<json>(tool, "parametersJsonSchema"));
   if (!query.settings.effort.empty()) body["generationConfig"]["thinkingConfig"] = thinking(query);
   if (!query.continuation.empty()) body["continuationToken"] = query.continuation;
   const std::string& model = query.settings.model;

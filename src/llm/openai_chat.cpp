@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "core/tool_json.h"
 #include "llm/api.h"
 #include "llm/billing.h"
 #include "llm/model_versions.h"
@@ -12,8 +13,8 @@ namespace openai_chat {
 
 using End = Completion::End;
 
-constexpr int64_t kReasoningPlace =
-    -1;  // of the piece that has the message's fields of reasoning; the others are calls
+// Of the piece that has the message's fields of reasoning. The others are calls.
+constexpr int64_t kReasoningPlace = -1;
 
 json messages(const Prompt& prompt) {
   json all =
@@ -36,11 +37,7 @@ Request request(const Query& query) {
             {settings.max_tokens_field, query.max_tokens},
             {"stream", true},
             {"stream_options", {{"include_usage", true}}}};
-  for (const Tool& tool : tools) {
-    const json function{
-        {"name", tool.name}, {"description", tool.description}, {"parameters", json::parse(tool.schema)}};
-    body["tools"].push_back({{"type", "function"}, {"function", function}});
-  }
+  for (const Tool& tool : tools) body["tools"].push_back({{"type", "function"}, {"function", tool_json<json>(tool)}});
   if (contains(settings.url, "openrouter")) {
     body["messages"][0]["content"] =
         json::array({{{"type", "text"}, {"text", query.prompt.system}, {"cache_control", {{"type", "ephemeral"}}}}});

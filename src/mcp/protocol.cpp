@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/tool_json.h"
 #include "support/json_fields.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -51,9 +52,7 @@ json introduction(const Offer& offer) {
 
 json tool_list(const Offer& offer) {
   json tools = json::array();
-  for (const Tool& tool : offer.tools)
-    tools.push_back(
-        {{"name", tool.name}, {"description", tool.description}, {"inputSchema", json::parse(tool.schema)}});
+  for (const Tool& tool : offer.tools) tools.push_back(tool_json<json>(tool, "inputSchema"));
   return {{"tools", tools}};
 }
 

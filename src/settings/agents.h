@@ -6,7 +6,7 @@
 
 namespace hone {
 
-// A coding agent as a proposer: "claude", "codex", or a shell line. docs/episodes.md says what the line is given.
+// A coding agent as a proposer: "claude", "codex", or a shell line. docs/agent.md says what the line is given.
 ModelSettings agent_settings(const std::string& command);
 
 }  // namespace hone

@@ -39,7 +39,7 @@ std::string listing_text(const Compilation& compiled, const std::string& wanted,
 
 bool has_passed(const Episode& episode, const Candidate& kernel) {
   return std::ranges::any_of(episode.steps(), [&](const Episode::Step& step) {
-    return step.result != nullptr && step.result->effect == ToolResult::Effect::passed && step.result->kernel == kernel;
+    return step.has(ToolResult::Effect::passed) && step.result->kernel == kernel;
   });
 }
 

@@ -119,8 +119,7 @@ ToolResult check(const ToolInput& input) {
   const DraftTest test = is_one_case ? tester.check(kernel, named_case(input))
                                      : tester.check(kernel, input.turn.shape, input.arguments.flag("thorough"));
   const std::vector<CaseResult>& cases = test.verdict.cases;
-  double worst = 0;
-  for (const CaseResult& one : cases) worst = std::max(worst, one.gate_use());
+  const double worst = test.verdict.gate_use();
   const std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());
   ToolResult result =
       result_of(test, kernel, fmt::format("Right on {}, with errors of up to {:.2g} of their bounds", checked, worst));

@@ -12,14 +12,9 @@ namespace hone::tools {
 namespace {
 
 Candidate restored(const ToolInput& input, int64_t call) {
-  const std::vector<Episode::Step> steps = input.episode.steps();
-  if (call < 0 || call > std::ssize(steps)) throw UsageError("there has been no call {}", call);
-  Candidate draft = input.parent;
-  for (const Episode::Step& step : steps) {
-    const bool edits = step.result != nullptr && step.result->effect == ToolResult::Effect::edited;
-    if (edits && step.number <= call) draft = step.result->kernel.value();
-  }
-  return draft;
+  if (call < 0 || call > std::ssize(input.episode.steps())) throw UsageError("there has been no call {}", call);
+  const Candidate* edited = input.episode.last_edit(call);
+  return edited != nullptr ? *edited : input.parent;
 }
 
 void write_whole(EditedFiles& files, const std::string& name, const std::string& content) {

@@ -22,12 +22,6 @@ constexpr int kRepeatReach = 8;  // calls: an agent may have dropped an older re
 constexpr int kSpareCalls = 2;   // beyond the limit, for a `finish` that fails at first
 constexpr size_t kResultLimit = 32'000;
 
-Episode stored_episode(const Ledger& ledger, CallId id) {
-  std::optional<Episode> episode = ledger.episode(id, true);
-  if (!episode) throw UsageError("there is no episode {}; `hone episode list` shows the open ones", number(id));
-  return std::move(*episode);
-}
-
 std::optional<ToolArguments> arguments_of(const ToolCall& call, const EpisodeTool& tool) {
   try {
     return ToolArguments(tool.definition, call.arguments);
@@ -36,14 +30,16 @@ std::optional<ToolArguments> arguments_of(const ToolCall& call, const EpisodeToo
   }
 }
 
-bool has_effect(const Episode::Step& step, Effect effect) {
-  return step.result != nullptr && step.result->effect == effect;
-}
-
 }  // namespace
 
+Episode stored_episode(const Ledger& ledger, CallId id, bool with_kernels) {
+  std::optional<Episode> episode = ledger.episode(id, with_kernels);
+  if (!episode) throw UsageError("there is no episode {}; `hone episode list` shows the open ones", number(id));
+  return std::move(*episode);
+}
+
 OpenEpisode::OpenEpisode(const ToolContext& context, CallId id)
-    : context_(context), episode_(stored_episode(context.ledger, id)), call_(context.ledger.exchange(id).call) {
+    : context_(context), episode_(stored_episode(context.ledger, id, true)), call_(context.ledger.exchange(id).call) {
   const std::optional<AttemptId> parent = call_.turn.parent;
   parent_ = parent ? context.ledger.attempt(*parent).proposal.candidate : context.problem.general.candidate;
 }
@@ -54,11 +50,8 @@ void OpenEpisode::add_round(const Round& round) {
 }
 
 const Candidate& OpenEpisode::draft() const {
-  const Candidate* latest = &parent_;
-  for (const Episode::Step& step : episode_.steps()) {
-    if (has_effect(step, Effect::edited)) latest = &step.result->kernel.value();
-  }
-  return *latest;
+  const Candidate* edited = episode_.last_edit();
+  return edited != nullptr ? *edited : parent_;
 }
 
 // Why a call is not run, whatever it would find. Empty if it may run.
@@ -75,8 +68,7 @@ std::string OpenEpisode::objection(const Episode::Step& step) const {
   if (tool->needs == EpisodeTool::Needs::device && episode_.device_time() >= episode_.limits.device_time)
     return "The episode's GPU time is used. You can still edit, compile and finish.";
   for (const Episode::Step& earlier : episode_.steps()) {
-    const bool spoils =
-        earlier.round == step.round && has_effect(earlier, Effect::failed) && earlier.call->name == "edit";
+    const bool spoils = earlier.round == step.round && earlier.has(Effect::failed) && earlier.call->name == "edit";
     if (spoils && tool->needs != EpisodeTool::Needs::nothing)
       return fmt::format("Not run, since the edit of call {} failed.", earlier.number);
     if (earlier.round == step.round && name == "finish" && earlier.result != nullptr && earlier.result->is_error())
@@ -93,10 +85,9 @@ std::optional<int> OpenEpisode::repeated_call(const Episode::Step& step, const E
     const Episode::Step& earlier = steps.at(static_cast<size_t>(call - 1));
     const bool same = earlier.call->name == step.call->name && arguments_of(*earlier.call, tool) == arguments;
     // What `learn` does depends on the calls before it, and not on the draft.
-    const bool stands =
-        !has_effect(earlier, Effect::refused) && !(step.call->name == "learn" && earlier.result->is_error());
+    const bool stands = !earlier.has(Effect::refused) && !(step.call->name == "learn" && earlier.result->is_error());
     if (same && stands) return call;
-    if (has_effect(earlier, Effect::edited)) break;
+    if (earlier.has(Effect::edited)) break;
   }
   return std::nullopt;
 }
@@ -154,7 +145,7 @@ void OpenEpisode::refuse_waiting(const std::string& reason) {
 void OpenEpisode::end_if_due() {
   const int most = episode_.limits.calls;
   for (const Episode::Step& step : episode_.steps()) {
-    if (has_effect(step, Effect::finished)) end({"finished"});
+    if (step.has(Effect::finished)) end({"finished"});
     const int limit = step.call->name == "finish" ? most + kSpareCalls : most;
     if (step.result != nullptr && step.number > limit) end({fmt::format("its {} calls were used", most)});
   }
@@ -180,8 +171,8 @@ std::pair<Candidate, std::string> OpenEpisode::handed_in() const {
   const Candidate start = as_judged(parent_, parent_, context_.problem);
   std::optional<Episode::Step> best;
   for (const Episode::Step& step : episode_.steps()) {
-    if (has_effect(step, Effect::finished)) return {step.result->kernel.value(), step.result->summary};
-    if (!has_effect(step, Effect::passed) || step.result->kernel == start) continue;
+    if (step.has(Effect::finished)) return {step.result->kernel.value(), step.result->summary};
+    if (!step.has(Effect::passed) || step.result->kernel == start) continue;
     const std::optional<Micros> time = step.result->time, record = best ? best->result->time : std::nullopt;
     if (!record || (time && *time < *record)) best = step;
   }

@@ -6,6 +6,9 @@
 
 namespace hone {
 
+// Throws UsageError if that call is no episode.
+Episode stored_episode(const Ledger& ledger, CallId id, bool with_kernels = false);
+
 // An episode while it is worked on. Each change goes to the ledger at once, so any process can go on from there. For
 // one thread at a time.
 class OpenEpisode {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "support/json_fields.h"
 #include "support/text.h"
 #include "web/data.h"
 
@@ -43,8 +44,7 @@ constexpr const char* kScripts[] = {
 
 std::string page(const std::string& command, const Json& data) {
   // With no "<" in it, no text can end the element.
-  const std::string given =
-      Json{{"command", command}, {"data", data}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string given = compact_text(Json{{"command", command}, {"data", data}});
   std::string html = replace_all(std::string(kPage), "/* style */", kStyle);
   html += R"(<script id="given" type="application/json">)" + replace_all(given, "<", "\\u003c") + "</script>\n";
   for (const char* script : kScripts) {
@@ -88,7 +88,7 @@ std::string report(const Ledger& ledger, const std::string& command, int64_t cou
       attempt[key] = place_of(left_out ? kLeftOut : attempt[key].get<std::string>());
     }
     if (!attempt["episode"].is_null() && !with_texts.contains(id)) attempt["episode"] = kLeftOut;
-    attempt["headers"] = place_of(attempt["headers"].dump(-1, ' ', false, Json::error_handler_t::replace));
+    attempt["headers"] = place_of(compact_text(attempt["headers"]));
     attempts.push_back(std::move(attempt));
   }
   data["attempts"] = std::move(attempts);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "support/error.h"
+#include "support/json_fields.h"
 #include "support/stop.h"
 #include "support/text.h"
 #include "web/data.h"
@@ -74,8 +75,7 @@ void add_routes(httplib::Server& server, const fs::path& runs) {
         response.status = dynamic_cast<const UsageError*>(&error) != nullptr ? 404 : 500;
         body = {{"error", error.what()}};
       }
-      response.set_content(body.dump(-1, ' ', false, Json::error_handler_t::replace),
-                           "application/json; charset=utf-8");
+      response.set_content(compact_text(body), "application/json; charset=utf-8");
     });
   };
   route("/api/state", [](const Ledger& ledger, const Request&) { return state_json(ledger); });

@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/text_view.h"
 #include "core/language_model.h"
+#include "core/tool_json.h"
 #include "support/error.h"
 #include "support/json_fields.h"
 #include "support/text.h"
@@ -21,7 +22,6 @@ std::string state_name(const EpisodeState& state) {
 }
 
 Json state_json(const EpisodeState& state) {
-  const bool has_verdict = state.attempt && state.attempt->judged;
   return {{"id", number(state.call.id)},
           {"state", state_name(state)},
           {"run", number(state.call.run)},
@@ -30,7 +30,7 @@ Json state_json(const EpisodeState& state) {
           {"device", state.bench.device},
           {"shape", to_string(state.call.turn.shape)},
           {"move", to_string(state.call.turn.move)},
-          {"attempt", has_verdict ? summary_json(*state.attempt) : Json()}};
+          {"attempt", state.has_verdict() ? summary_json(*state.attempt) : Json()}};
 }
 
 // The calls that this command has answered, and those that still wait.
@@ -51,7 +51,7 @@ void present_progress(const Context& context, const EpisodeProgress& progress) {
   for (const Episode::Step& step : news_of(progress)) {
     if (step.result != nullptr && !context.json()) print(step.result->text + "\n");
   }
-  if (state.attempt && state.attempt->judged && !context.json()) print(attempt_line(*state.attempt) + "\n");
+  if (state.has_verdict() && !context.json()) print(attempt_line(*state.attempt) + "\n");
   if (!state.waits_for_device()) return;
   say(fmt::format("Episode {} waits for {}{}. There, run: {}", number(state.call.id), state.bench.device,
                   progress.why_no_device.empty() ? "" : " (" + progress.why_no_device + ")",
@@ -111,9 +111,7 @@ class EpisodeCommand : public Command {
     if (!context.json()) return print(task_text(state));
     Json out = state_json(state);
     out.update({{"system", state.call.prompt.system}, {"user", state.call.prompt.user}, {"prompt", task_text(state)}});
-    for (const Tool& tool : state.episode.tools)
-      out["tools"].push_back(
-          {{"name", tool.name}, {"description", tool.description}, {"parameters", Json::parse(tool.schema)}});
+    for (const Tool& tool : state.episode.tools) out["tools"].push_back(tool_json<Json>(tool));
     print_json(out);
   }
 
@@ -191,8 +189,7 @@ class EpisodeCommand : public Command {
       out.update(episode_json(state.episode));
       print_json(out);
     } else {
-      const bool has_verdict = state.attempt && state.attempt->judged;
-      print(playback_text(state.episode) + (has_verdict ? "\n" + attempt_line(*state.attempt) + "\n" : ""));
+      print(playback_text(state.episode) + (state.has_verdict() ? "\n" + attempt_line(*state.attempt) + "\n" : ""));
     }
     return 0;
   }

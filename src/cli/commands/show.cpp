@@ -38,8 +38,7 @@ std::string overview(const AttemptRecord& record) {
       fmt::format("{:.1f} s, {:.1f} s of it compiling", verdict.total_time.count(), verdict.compile_time.count()));
   if (const Usage& usage = proposal.usage; usage.tokens() > 0 || usage.unpriced_calls > 0) {
     row("tokens", fmt::format("{} in ({} cached), {} out ({} reasoning), {}", usage.input, usage.cached, usage.output,
-                              usage.reasoning,
-                              usage.unpriced_calls > 0 ? format_cost(usage) : fmt::format("${:.4f}", usage.usd)));
+                              usage.reasoning, format_call_cost(usage)));
   }
   return table.text() + (episode ? "\n" + calls_table(*episode) : "") + results_text(verdict, attempt.emulated, true);
 }

@@ -49,9 +49,7 @@ std::string comparison_text(const std::vector<Variant>& variants, bool emulated)
   for (const auto& [values, shape, verdict] : variants) {
     const std::string knobs = to_string(values);
     const std::string result = result_word(verdict);
-    double gate_use = 0;
-    for (const CaseResult& checked : verdict.cases) gate_use = std::max(gate_use, checked.gate_use());
-    const std::string use = verdict.cases.empty() ? "-" : fmt::format("{:.2g}", gate_use);
+    const std::string use = verdict.cases.empty() ? "-" : fmt::format("{:.2g}", verdict.gate_use());
     for (const ShapeResult& timed : verdict.shapes) {
       table.add({to_string(timed.shape), format_time(timed.time, emulated, timed.error), use, knobs, result});
     }
