@@ -90,7 +90,10 @@ NearMatch nearest_match(std::string_view text, std::string_view search) {
   for (size_t start = 0; start < lines.size(); ++start) {
     size_t distance = 0;
     for (size_t i = 0; i < std::min<size_t>(wanted.size(), 4) && distance < best.distance; ++i) {
-      distance += edit_distance(head(wanted[i]), start + i < lines.size() ? head(lines[start + i]) : "");
+      const std::string_view sought = head(wanted[i]), found = start + i < lines.size() ? head(lines[start + i]) : "";
+      distance += edit_distance(sought, found);
+      // A search of one line may be for a part of it, so what the line has beyond that is free.
+      if (wanted.size() == 1 && found.size() > sought.size()) distance -= found.size() - sought.size();
     }
     if (distance < best.distance) best = {distance, start + 1};
   }
