@@ -1,6 +1,5 @@
 #include "commands/episode.h"
 
-#include <algorithm>
 #include <map>
 
 #include "support/error.h"
@@ -11,9 +10,12 @@ namespace {
 
 using DeviceWork = EpisodeHost::DeviceWork;
 
-int answered_calls(const Episode& episode) {
-  return static_cast<int>(
-      std::ranges::count_if(episode.steps(), [](const Episode::Step& step) { return step.result != nullptr; }));
+std::set<int> answered_calls(const Episode& episode) {
+  std::set<int> numbers;
+  for (const Episode::Step& step : episode.steps()) {
+    if (step.result != nullptr) numbers.insert(step.number);
+  }
+  return numbers;
 }
 
 // A kill may have come between an episode's ending and its attempt.
@@ -50,7 +52,7 @@ EpisodeProgress step_episode(const Project& project, const EpisodeStepRequest& r
   using Kind = EpisodeStepRequest::Kind;
   EpisodeHost host(project, request.episode, request.on_seed);
   host.claim(request.episode);
-  const int before = answered_calls(stored_episode(*project.read_ledger(), request.episode));
+  const std::set<int> before = answered_calls(stored_episode(*project.read_ledger(), request.episode));
   const DeviceWork device_work = request.queue ? DeviceWork::later : DeviceWork::here_or_later;
   EpisodeState state = request.kind == Kind::call ? host.advance(request.episode, request.call, device_work)
                                                   : host.end(request.episode, request.kind == Kind::end, device_work);

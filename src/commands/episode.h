@@ -3,6 +3,7 @@
 // Episodes that are advanced one step at a time. The ledger is their queue, so the steps may run on several machines.
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "commands/episode_host.h"
@@ -29,8 +30,8 @@ struct EpisodeStepRequest {
 
 struct EpisodeProgress {
   EpisodeState state;
-  int answered_before = 0;    // of its calls
-  std::string why_no_device;  // empty if the device was here, or was not looked for
+  std::set<int> answered_before;  // the numbers of its calls
+  std::string why_no_device;      // empty if the device was here, or was not looked for
 };
 
 EpisodeProgress step_episode(const Project& project, const EpisodeStepRequest& request);

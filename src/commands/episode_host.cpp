@@ -151,7 +151,7 @@ void EpisodeHost::claim(CallId id) {
 }
 
 EpisodeState EpisodeHost::advance(CallId id, const std::optional<ToolCall>& call, DeviceWork device_work) {
-  ToolContext tools{*ledger_, project_.problem(), bench_, &compiler_.value()};
+  ToolContext tools{*ledger_, project_.problem(), bench_, &compiler_.value(), nullptr, std::ref(emulator_)};
   OpenEpisode episode(tools, id);
   if (call && episode.record().ending)
     throw UsageError("episode {} is over ({}); start another", number(id), episode.record().ending->reason);

@@ -66,6 +66,7 @@ class EpisodeHost {
   Bench bench_;
   DeviceInfo device_;
   std::optional<LazyCompiler> compiler_;
+  LazyEmulator emulator_{project_};
   std::unique_ptr<Session> session_;
   std::string why_no_device_;
 };

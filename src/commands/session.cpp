@@ -78,7 +78,7 @@ RunContext Session::begin(const std::string& command, const std::vector<std::str
 
 RunContext Session::join(const Run& run) {
   return {*ledger_,           *evaluator_, project_.problem(), bench_, run, {ledger_->spend(run.id).time},
-          &compiler_.value(), tester_};
+          &compiler_.value(), tester_,     std::ref(emulator_)};
 }
 
 RunContext Session::resume(const Run& run) {

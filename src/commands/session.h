@@ -6,6 +6,7 @@
 
 #include "board/auto_submit.h"
 #include "commands/lazy_compiler.h"
+#include "commands/lazy_emulator.h"
 #include "commands/project.h"
 #include "search/seeder.h"
 
@@ -44,6 +45,7 @@ class Session {
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Evaluator> evaluator_;
   std::optional<LazyCompiler> compiler_;
+  LazyEmulator emulator_{project_};
   DraftTester* tester_ = nullptr;  // the evaluator's; a board runs no drafts
   bool on_board_ = false;
   std::string missing_gpu_;

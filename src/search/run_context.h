@@ -24,8 +24,9 @@ struct RunContext {
   RunClock clock;
   DraftCompiler* compiler = nullptr;
   DraftTester* tester = nullptr;  // null where drafts cannot be run, so that models give single replies
+  std::function<DraftTester&()> emulator;
 
-  [[nodiscard]] ToolContext for_tools() const { return {ledger, problem, bench, compiler, tester}; }
+  [[nodiscard]] ToolContext for_tools() const { return {ledger, problem, bench, compiler, tester, emulator}; }
 };
 
 }  // namespace hone

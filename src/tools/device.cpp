@@ -15,6 +15,7 @@ namespace {
 using Effect = ToolResult::Effect;
 
 constexpr size_t kListedPhases = 24, kListedLines = 20;
+constexpr int64_t kEmulatedBatch = 2;  // the least at which members can get in each other's way
 
 // No larger than what the judge runs, so that one call cannot take the device's memory or hours of its time.
 Case named_case(const ToolInput& input) {
@@ -27,7 +28,7 @@ Case named_case(const ToolInput& input) {
            problem.contract.bytes(problem.contract.outputs, one.shape);
   };
   size_t most = 0;
-  for (const auto* cases : {&input.context.tester->benchmarks(), &problem.small}) {
+  for (const auto* cases : {input.context.bench.emulated ? &problem.emulated : &problem.benchmarks, &problem.small}) {
     for (const Case& one : *cases) most = std::max(most, 2 * bytes(one));
   }
   if (bytes(named) > most)
@@ -110,17 +111,37 @@ std::string profile_summary(const DraftProfile& profile, const Case& input, bool
          fmt::format("; the slowest phase is {}, with {:.0f}% of {}", phase.name, 100 * phase.share, phase.kernel);
 }
 
+DraftTest run_check(DraftTester& tester, const ToolInput& input, const Shape& shape) {
+  if (!input.arguments.word("case").empty()) return tester.check(input.kernel(), named_case(input));
+  return tester.check(input.kernel(), shape, input.arguments.flag("thorough"));
+}
+
+DraftTest emulate_check(const ToolInput& input) {
+  DraftTester* emulator = nullptr;
+  try {
+    emulator = &input.context.emulator();
+  } catch (const Error& error) {
+    throw Fault(Outcome::inconclusive, fmt::format("the emulator cannot start: {}", error.what()));
+  }
+  const Problem& problem = input.context.problem;
+  const Shape smaller = problem.with_batch(input.turn.shape, kEmulatedBatch);
+  DraftTest test =
+      run_check(*emulator, input, problem.contract.objection(smaller).empty() ? smaller : input.turn.shape);
+  test.device_time = {};
+  if (test.verdict.outcome == Outcome::timeout) test.verdict.detail += "; if the case is large, try a smaller one";
+  return test;
+}
+
 }  // namespace
 
 ToolResult check(const ToolInput& input) {
   const Candidate kernel = input.kernel();
-  DraftTester& tester = *input.context.tester;
-  const bool is_one_case = !input.arguments.word("case").empty();
-  const DraftTest test = is_one_case ? tester.check(kernel, named_case(input))
-                                     : tester.check(kernel, input.turn.shape, input.arguments.flag("thorough"));
+  const bool emulates = input.context.emulates(input.arguments);
+  const DraftTest test = emulates ? emulate_check(input) : run_check(*input.context.tester, input, input.turn.shape);
   const std::vector<CaseResult>& cases = test.verdict.cases;
   const double worst = test.verdict.gate_use();
-  const std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());
+  std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());
+  if (emulates) checked += " on the emulator";
   ToolResult result =
       result_of(test, kernel, fmt::format("Right on {}, with errors of up to {:.2g} of their bounds", checked, worst));
   if (result.effect != Effect::passed) return result;

@@ -12,7 +12,7 @@ namespace hone::tools {
 namespace {
 
 Candidate restored(const ToolInput& input, int64_t call) {
-  if (call < 0 || call > std::ssize(input.episode.steps())) throw UsageError("there has been no call {}", call);
+  if (call < 0 || call > input.call) throw UsageError("there has been no call {}", call);
   const Candidate* edited = input.episode.last_edit(call);
   return edited != nullptr ? *edited : input.parent;
 }

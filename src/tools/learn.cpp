@@ -15,7 +15,7 @@ constexpr size_t kLessonLimit = 500;
 std::vector<std::string> evidence_for(const ToolInput& input) {
   std::vector<Episode::Step> measured = input.episode.steps();
   std::erase_if(measured,
-                [](const Episode::Step& step) { return step.result == nullptr || step.result->summary.empty(); });
+                [&](const Episode::Step& step) { return step.number >= input.call || step.result->summary.empty(); });
   if (measured.empty()) throw UsageError("a lesson needs a measurement: call check, time or profile first");
   std::vector<std::string> named;
   for (const char* name : {"before", "after"}) {

@@ -49,8 +49,8 @@ void OpenEpisode::add_round(const Round& round) {
   episode_.rounds.push_back(round);
 }
 
-const Candidate& OpenEpisode::draft() const {
-  const Candidate* edited = episode_.last_edit();
+const Candidate& OpenEpisode::draft(int64_t after_call) const {
+  const Candidate* edited = episode_.last_edit(after_call);
   return edited != nullptr ? *edited : parent_;
 }
 
@@ -65,7 +65,7 @@ std::string OpenEpisode::objection(const Episode::Step& step) const {
     for (const Tool& known : episode_.tools) names.push_back(known.name);
     return fmt::format(R"(There is no tool "{}" ({}).)", clip(name, 60), suggest(clip(name, 60), names));
   }
-  if (tool->needs == EpisodeTool::Needs::device && episode_.device_time() >= episode_.limits.device_time)
+  if (uses_device(*step.call) && episode_.device_time() >= episode_.limits.device_time)
     return "The episode's GPU time is used. You can still edit, compile and finish.";
   for (const Episode::Step& earlier : episode_.steps()) {
     const bool spoils = earlier.round == step.round && earlier.has(Effect::failed) && earlier.call->name == "edit";
@@ -85,7 +85,7 @@ std::optional<int> OpenEpisode::repeated_call(const Episode::Step& step, const E
     const Episode::Step& earlier = steps.at(static_cast<size_t>(call - 1));
     const bool same = earlier.call->name == step.call->name && arguments_of(*earlier.call, tool) == arguments;
     // What `learn` does depends on the calls before it, and not on the draft.
-    const bool stands = !earlier.has(Effect::refused) && !(step.call->name == "learn" && earlier.result->is_error());
+    const bool stands = !earlier.has(Effect::refused) && !(step.call->name == "learn" && earlier.has(Effect::failed));
     if (same && stands) return call;
     if (earlier.has(Effect::edited)) break;
   }
@@ -97,7 +97,7 @@ ToolResult OpenEpisode::run(const Episode::Step& step) const {
   const EpisodeTool& tool = *find_tool(step.call->name);
   try {
     const ToolArguments arguments(tool.definition, step.call->arguments);
-    return tool.run({context_, episode_, call_.turn, parent_, draft(), arguments});
+    return tool.run({context_, episode_, step.number, call_.turn, parent_, draft(step.number), arguments});
   } catch (const UsageError& error) {
     return {Effect::failed, clip(error.what(), 2000)};
   } catch (const Fault& fault) {
@@ -119,16 +119,30 @@ void OpenEpisode::record(const Episode::Step& step, ToolResult result) {
   episode_.rounds.at(step.round).results.push_back(std::move(result));
 }
 
-bool OpenEpisode::waits_for_device() const {
-  const std::optional<Episode::Step> step = episode_.next_waiting();
-  if (!step || !objection(*step).empty()) return false;
-  const EpisodeTool& tool = *find_tool(step->call->name);
-  return tool.needs == EpisodeTool::Needs::device && arguments_of(*step->call, tool);
+bool OpenEpisode::uses_device(const ToolCall& call) const {
+  const EpisodeTool* tool = find_tool(call.name);
+  if (tool == nullptr || tool->needs != EpisodeTool::Needs::device) return false;
+  const std::optional<ToolArguments> arguments = arguments_of(call, *tool);
+  return arguments && !context_.emulates(*arguments);
+}
+
+// A call may overtake those that wait for the device, since each works on the draft of its own moment. A message's
+// calls keep their order, and so does a call that reads the results before it or ends the episode.
+std::optional<Episode::Step> OpenEpisode::next_to_run() const {
+  std::optional<size_t> held_round;
+  for (const Episode::Step& step : episode_.steps()) {
+    if (step.result != nullptr) continue;
+    const bool may_end = step.call->name == "finish" || step.number > episode_.limits.calls;
+    if (held_round && (may_end || step.round == held_round)) break;
+    const bool lacks_device = context_.tester == nullptr && uses_device(*step.call) && objection(step).empty();
+    if (!lacks_device && !(held_round && step.call->name == "learn")) return step;
+    held_round = step.round;
+  }
+  return std::nullopt;
 }
 
 void OpenEpisode::run_waiting(const std::function<void(const std::string&)>& on_call) {
-  for (end_if_due(); const std::optional<Episode::Step> step = episode_.next_waiting(); end_if_due()) {
-    if (context_.tester == nullptr && waits_for_device()) return;
+  for (end_if_due(); const std::optional<Episode::Step> step = next_to_run(); end_if_due()) {
     throw_if_stopped();
     if (on_call) on_call(clip(step->call->name, 60));
     const Clock::time_point start = Clock::now();

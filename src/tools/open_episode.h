@@ -21,13 +21,10 @@ class OpenEpisode {
 
   void add_round(const Round& round);
 
-  // Answers the waiting calls in order, up to one that needs a device which is not here. It ends the episode after
+  // Answers the waiting calls in order, but for those that need a device which is not here. It ends the episode after
   // `finish`, and after a call beyond the limit. `on_call` hears each tool's name before it runs.
   void run_waiting(const std::function<void(const std::string&)>& on_call = {});
   void refuse_waiting(const std::string& reason);
-
-  // Whether the next call to be answered has to run on the device.
-  [[nodiscard]] bool waits_for_device() const;
 
   void end(const EpisodeEnding& ending);
 
@@ -39,7 +36,9 @@ class OpenEpisode {
   [[nodiscard]] Proposal proposal() const;
 
  private:
-  [[nodiscard]] const Candidate& draft() const;
+  [[nodiscard]] const Candidate& draft(int64_t after_call = INT64_MAX) const;
+  [[nodiscard]] bool uses_device(const ToolCall& call) const;
+  [[nodiscard]] std::optional<Episode::Step> next_to_run() const;
   [[nodiscard]] std::string objection(const Episode::Step& step) const;
   [[nodiscard]] std::optional<int> repeated_call(const Episode::Step& step, const EpisodeTool& tool) const;
   [[nodiscard]] ToolResult run(const Episode::Step& step) const;

@@ -51,7 +51,7 @@ std::string attempt_lines(const Ledger& ledger, const std::vector<AttemptId>& id
 }
 
 std::string listing(const ToolInput& input) {
-  const auto& [ledger, problem, bench, compiler, tester] = input.context;
+  const auto& [ledger, problem, bench, compiler, tester, emulator] = input.context;
   std::string own;
   for (const auto& [name, text] : files_of(input.draft))
     own += fmt::format("{} ({} lines)\n", name, split_lines(text).size());

@@ -45,6 +45,9 @@ const std::vector<EpisodeTool>& catalogue() {
         "are the same each time. It also shows what the kernels print with printf.",
         {{"case", text, R"(Only this one, as "SHAPE FAMILY [PARAMETERS]"; a small one is easier to debug)"},
          {"thorough", flag, "Every family and stress that the judge will use. Do this before `finish`"},
+         {"emulated", flag,
+          "Run on the CPU emulator, by default at a batch of 2. It takes no GPU time, and finds missing barriers and "
+          "stray accesses by their line. It is slow, and runs no inline PTX outside #ifndef HONE_EMULATOR"},
          knobs}},
        Needs::device,
        tools::check},

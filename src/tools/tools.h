@@ -2,6 +2,8 @@
 
 // The tools of an episode. The same ones serve `hone run`, `hone episode` and `hone mcp`.
 
+#include <functional>
+
 #include "core/draft_tests.h"
 #include "ledger/ledger.h"
 #include "tools/arguments.h"
@@ -14,13 +16,20 @@ struct ToolContext {
   const Problem& problem;
   const Bench& bench;
   DraftCompiler* compiler = nullptr;
-  DraftTester* tester = nullptr;  // null on a machine without the bench's device
+  DraftTester* tester = nullptr;           // null on a machine without the bench's device
+  std::function<DraftTester&()> emulator;  // throws Error if it cannot start
+
+  // Whether a call asks for the emulator in place of the bench's GPU.
+  [[nodiscard]] bool emulates(const ToolArguments& arguments) const {
+    return arguments.flag("emulated") && !bench.emulated;
+  }
 };
 
 // What one call works on.
 struct ToolInput {
   const ToolContext& context;
   const Episode& episode;
+  int call;  // its number
   const Turn& turn;
   const Candidate& parent;
   const Candidate& draft;  // with headers that nothing includes yet, and without knob values

@@ -1,4 +1,6 @@
 // Episodes from the command line: step by step, by an agent, and played back.
+#include <SQLiteCpp/Database.h>
+
 #include "support/text.h"
 #include "tests/fixture/episodes.h"
 
@@ -32,6 +34,43 @@ TEST_F(EpisodeCommands, WaitingCallsOfSeveralEpisodesRunInOneBatchInACopyOfTheLe
   EXPECT_EQ(worked[1]["attempt"]["outcome"], "not_faster");
   EXPECT_TRUE(exited(elsewhere.hone({"episode", "work"}), 0, "No episode is waiting"));
   EXPECT_TRUE(elsewhere.hone({"episode", "list", "--json"}).json().empty());
+}
+
+TEST_F(EpisodeCommands, EditsOvertakeWaitingCallsAndEachOfThoseTestsTheDraftOfItsMoment) {
+  ASSERT_TRUE(exited(space_.hone({"episode", "start"}), 0));
+  ASSERT_TRUE(exited(step(1, repeat(1)), 0, "Done."));
+  ASSERT_TRUE(exited(step(1, {"check"}, "--queue"), 0, "episode work"));
+  ASSERT_TRUE(exited(step(1, {"learn", {{"lesson", "Once is right."}}}, "--queue"), 0, "episode work"));
+  EXPECT_TRUE(exited(step(1, {"check"}, "--queue"), 1, "repeats call 2"));
+  EXPECT_TRUE(exited(step(1, repeat(0, 7), "--queue"), 1, "int kRepeats = 1;"));
+  EXPECT_TRUE(exited(step(1, repeat(0, 1), "--queue"), 0, "Done."));
+  EXPECT_TRUE(exited(step(1, {"compile"}, "--queue"), 0, "It compiles"));
+  ASSERT_TRUE(exited(step(1, {"check"}, "--queue"), 0, "episode work"));
+  EXPECT_TRUE(exited(step(1, {"edit", {{"restore", 1}}}, "--queue"), 0, "Done."));
+  ASSERT_TRUE(exited(step(1, finish(), "--queue"), 0, "episode work"));
+  ASSERT_TRUE(exited(step(1, repeat(9, 1), "--queue"), 0, "episode work"));
+
+  const json worked = space_.hone({"episode", "work", "--json"}).json().at(0);
+  std::vector<std::string> effects;
+  for (const json& call : worked["calls"]) effects.push_back(call["effect"]);
+  EXPECT_THAT(effects, ElementsAre("passed", "done", "failed", "finished", "refused"));
+  EXPECT_THAT(space_.hone({"lessons"}).out, AllOf(HasSubstr("Right on"), testing::Not(HasSubstr("wrong"))));
+  EXPECT_EQ(space_.hone({"show", "2", "--json"}).json()["source"], repeating(1));
+}
+
+TEST_F(EpisodeCommands, EmulatedCheckAnswersAtOnceWhileTheGpuIsElsewhere) {
+  ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "0"}), 0));
+  SQLite::Database(space_.path("runs/hone.db").string(), SQLite::OPEN_READWRITE)
+      .exec("UPDATE benches SET emulated = 0, device = 'a card elsewhere'");
+  space_.environment["CUDA_VISIBLE_DEVICES"] = "";
+  ASSERT_TRUE(exited(space_.hone({"episode", "start", "--evaluator", "auto"}), 0, "another machine"));
+  const ScriptedCall emulated{"check", {{"emulated", true}}};
+  ASSERT_TRUE(exited(step(1, {"time"}, "--queue"), 0, "waits for a card elsewhere"));
+  EXPECT_TRUE(exited(step(1, emulated, "--queue"), 0, "on the emulator, with errors of up to"));
+  ASSERT_TRUE(exited(step(1, repeat(0), "--queue"), 0, "Done."));
+  EXPECT_TRUE(exited(step(1, emulated, "--queue"), 1, "wrong"));
+  EXPECT_THAT(calls("effect"), ElementsAre("waiting", "passed", "edited", "failed"));
+  EXPECT_THAT(space_.hone({"episode", "show", "1"}).out, HasSubstr("4 calls, 0.0 GPU seconds"));
 }
 
 TEST_F(EpisodeCommands, ArgumentsAndContentComeFromFilesAsPeopleSaveThem) {

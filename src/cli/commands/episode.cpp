@@ -17,6 +17,12 @@
 namespace hone::cli {
 namespace {
 
+constexpr const char* kWhileCallsWait =
+    "If the GPU is on another machine, the calls that need it wait, and are answered later in one batch. Each tests "
+    "the "
+    "draft as it was at that call. The others, and an `emulated` check, answer at once. So make a draft right on the "
+    "emulator first, and put several variants into each batch.\n";
+
 std::string state_name(const EpisodeState& state) {
   return state.waits_for_device() ? "waiting" : state.episode.ending ? "ended" : "open";
 }
@@ -35,8 +41,9 @@ Json state_json(const EpisodeState& state) {
 
 // The calls that this command has answered, and those that still wait.
 std::vector<Episode::Step> news_of(const EpisodeProgress& progress) {
-  const std::vector<Episode::Step> steps = progress.state.episode.steps();
-  return {steps.begin() + progress.answered_before, steps.end()};
+  std::vector<Episode::Step> steps = progress.state.episode.steps();
+  std::erase_if(steps, [&](const Episode::Step& step) { return progress.answered_before.contains(step.number); });
+  return steps;
 }
 
 Json progress_json(const EpisodeProgress& progress) {
@@ -102,9 +109,9 @@ class EpisodeCommand : public Command {
 
   static std::string task_text(const EpisodeState& state) {
     const EpisodeLimits& limits = state.episode.limits;
-    return fmt::format("{}\n{}\n{}\nYou have {} calls and {:g} GPU seconds.\n", state.call.prompt.system,
+    return fmt::format("{}\n{}\n{}\nYou have {} calls and {:g} GPU seconds.\n{}", state.call.prompt.system,
                        state.call.prompt.user, tools_text(state.episode.tools), limits.calls,
-                       limits.device_time.count());
+                       limits.device_time.count(), state.bench.emulated ? "" : kWhileCallsWait);
   }
 
   static void print_task(const Context& context, const EpisodeState& state) {
