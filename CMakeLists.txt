@@ -21,7 +21,10 @@ endif()
 # hone spends its time in compilers and on the GPU, so the default build favours a short first compile.
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
+  set(HONE_WAITING_FOLDERS board commands export judge llm mcp pool problem settings tools)  # these get even less
 endif()
+# GCC would spend a seventh of its time collecting garbage that it can afford to keep.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${HONE_WERROR}>:-Werror>)
 
 include(cmake/Dependencies.cmake)
