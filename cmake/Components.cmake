@@ -3,7 +3,7 @@
 function(hone_component name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX /export/launcher/)  # an export compiles it where it runs
+  list(FILTER sources EXCLUDE REGEX "/export/launcher/|/executor/torch/")  # these run inside PyTorch
   add_library(hone_${name} STATIC ${sources})
   target_include_directories(hone_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(hone_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})

@@ -1,5 +1,6 @@
 set(data share/hone)
 install(TARGETS hone RUNTIME DESTINATION bin)
+install(TARGETS hone_torch LIBRARY DESTINATION ${data}/bin)
 install(DIRECTORY kernels prompts templates docs DESTINATION ${data})
 install(FILES README.md config.yaml DESTINATION ${data})
 install(FILES scripts/completion.bash DESTINATION share/bash-completion/completions RENAME hone)

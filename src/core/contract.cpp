@@ -41,6 +41,11 @@ double Contract::evaluate(const Formula& formula, const Shape& shape) const {
   return real_value(parse_formula(formula, dims), shape);
 }
 
+size_t Contract::buffer_of(size_t input) const {
+  if (!inputs.at(input).is_inout()) return input;
+  return inputs.size() + (std::ranges::find(outputs, inputs[input].name, &Tensor::name) - outputs.begin());
+}
+
 std::vector<Inference> Contract::inferences() const {
   std::vector<Inference> steps;
   for (std::vector<bool> known(dims.size()); std::ranges::count(known, false) > 0;) {

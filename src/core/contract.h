@@ -13,9 +13,19 @@ namespace hone {
 using Formula = std::string;
 
 struct Tensor {
+  enum class Role {
+    plain,
+    scalar,  // an input without dimensions, which a candidate's kernels receive by value
+    inout,   // written in place: an input, and an output of the same name that a candidate finds filled with it
+  };
+
   std::string name;
   Element element = Element::f32;
   std::vector<Formula> dims;
+  Role role = Role::plain;
+
+  [[nodiscard]] bool is_scalar() const { return role == Role::scalar; }
+  [[nodiscard]] bool is_inout() const { return role == Role::inout; }
 };
 
 // A dimension, and the size of an input from which it follows.
@@ -27,7 +37,7 @@ struct Inference {
 struct Contract {
   std::vector<std::string> dims;
   std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
+  std::vector<Tensor> outputs;  // those that are written in place come last, in the order of the inputs
   std::vector<std::string> families;
   std::vector<std::string> parameters;
   std::vector<std::string> accuracies;  // the first is the default
@@ -37,6 +47,9 @@ struct Contract {
   bool lossy = false;                                   // the checker also gives the error, after the residuals
 
   std::vector<std::string> deterministic;  // the tiers that demand the same bits from the same input
+
+  // The number of the buffer that holds an input during a call: its own, or for an `inout` its output's.
+  [[nodiscard]] size_t buffer_of(size_t input) const;
 
   // The dimensions that do not follow exactly from the inputs' sizes, so that a caller has to name them.
   [[nodiscard]] std::vector<std::string> arguments() const;

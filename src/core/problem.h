@@ -87,6 +87,7 @@ struct Problem {
   ShippedKernel general;  // serves any shape
   bool blank = false;     // it comes without a kernel: the one above declines everything, and a model writes the first
   Convention call;
+  std::string backward;  // the problem that gives its gradients, as problem.yaml names it; may be empty
   std::optional<Board> board;
   std::vector<Reference> references;
 

@@ -9,46 +9,16 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan.h"
 #include "core/program.h"
 #include "core/settings.h"
+#include "executor/planner.h"
 
 namespace hone {
-
-// Memory on a device.
-struct Span {
-  uint64_t address = 0;
-  size_t bytes = 0;
-};
 
 // Frees its memory, and must not outlive its device.
 struct Allocation {
   Span span;
   std::shared_ptr<void> owner;
-};
-
-using Bindings = std::vector<Span>;  // for one call of a plan: its tensors, then its scratch
-
-// A kernel's parameter, as kernels/include/hone/types.cuh encodes it.
-struct Parameter {
-  enum class Kind { scalar, pointer, const_pointer, tensor_map };
-
-  Kind kind = Kind::scalar;
-  Element element = Element::other;
-};
-
-struct KernelTraits {
-  std::vector<Parameter> parameters;
-  int64_t max_threads = 0;
-  int64_t shared_bytes = 0;  // static
-  int64_t registers = 0;
-  bool waits_for_previous_step = false;
-};
-
-// A plan that has passed its checks, with the words that it came from.
-struct Schedule {
-  Words words;
-  Plan plan;
 };
 
 // As any float type these bytes are NaN, which min() and max() swallow, then a huge number, and then its negative.
@@ -68,13 +38,8 @@ struct Costs {
 };
 
 // A program on a device. Whatever the program does wrong throws a Fault.
-class Module {
+class Module : public Planner {
  public:
-  virtual ~Module() = default;
-
-  virtual Words plan(const Words& request) = 0;
-  virtual KernelTraits traits(const std::string& kernel) = 0;
-
   // Makes the calls back to back, and returns how long they took together. A `cold` run starts with an empty L2.
   virtual Micros run(const Schedule& schedule, std::span<const Bindings> calls, bool cold) = 0;
 

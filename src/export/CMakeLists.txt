@@ -2,7 +2,14 @@ hone_component(export PUBLIC hone_core PRIVATE hone_judge nlohmann_json::nlohman
 hone_embed(export/compare.py)
 hone_embed(export/launcher/launcher.cpp)
 hone_embed(export/plan_format.cuh ${PROJECT_SOURCE_DIR}/kernels/include/hone/plan_format.cuh)
-foreach(part __init__ cuda cache plan checks contract schedule compiler router solver function extension board)
-  hone_embed(export/runtime/${part}.py)
+
+file(GLOB modules CONFIGURE_DEPENDS runtime/*.py)
+set(table "")
+foreach(module ${modules})
+  cmake_path(GET module STEM name)
+  hone_embed(export/runtime/${name}.py)
+  string(APPEND table "{\"${name}\",\n#include \"export/runtime/${name}.py.inc\"\n},\n")
 endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/export/runtime.inc CONTENT "${table}" @ONLY)
+
 add_subdirectory(launcher)

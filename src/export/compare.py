@@ -54,8 +54,8 @@ class CaseChecker:
         contract, compiler = export.CONTRACT, export.ROUTER.compiler
         self.task, self.tensors = task, contract.tensors
         self.sizes = dict(zip(contract.dims, case["shape"], strict=True))
-        self.inputs = [tensor for tensor in self.tensors if tensor.kind == "input"]
-        self.outputs = [tensor for tensor in self.tensors if tensor.kind != "input"]
+        self.inputs = [tensor for tensor in self.tensors if tensor.is_input()]
+        self.outputs = [tensor for tensor in self.tensors if not tensor.is_input()]
         self.request = json.loads(case["request"]) if "request" in case else None  # of a problem in PyTorch
         if self.request:
             self.reference = importlib.import_module("hone_reference")
@@ -88,13 +88,14 @@ class CaseChecker:
         return made
 
     def argument(self, made: dict[str, torch.Tensor]) -> Any:
-        values = tuple(made[name] if name in made else self.sizes[name] for name in self.task["takes"])
+        numbers = self.sizes | {x.name: made[x.name].item() for x in self.inputs if x.kind == "scalar"}
+        values = tuple(numbers[name] if name in numbers else made[name] for name in self.task["takes"])
         return values if len(values) > 1 else values[0]
 
     def grade(self, seed: int, made: dict[str, torch.Tensor], returned: Any) -> tuple[float, float]:
         """The largest share of a bound, and the error if the problem is lossy."""
         names = self.task["returns"]
-        found = made | dict(zip(names, returned if len(names) > 1 else [returned], strict=True))
+        found = made | dict(zip(names, returned if len(names) > 1 else [returned][: len(names)], strict=True))
         original = self.generate(seed)  # the implementation may have changed its own copy
         tensors = [original[tensor.name] for tensor in self.inputs]
         for tensor in self.outputs:
@@ -128,7 +129,7 @@ def time_calls(kernel: Callable[[Any], Any], arguments: list[Any]) -> tuple[floa
 
 def measure(kernel: Callable[[Any], Any], checker: CaseChecker) -> dict[str, Any]:
     made = [checker.generate(0)]
-    time_calls(kernel, [checker.argument(made[0])])  # compiles and loads
+    time_calls(kernel, [checker.argument(checker.generate(0))])  # compiles and loads
     seconds, outputs = time_calls(kernel, [checker.argument(made[0])])
     samples = [seconds]
     if seconds < PATIENCE:
@@ -141,6 +142,9 @@ def measure(kernel: Callable[[Any], Any], checker: CaseChecker) -> dict[str, Any
         while len(samples) < 3 or (len(samples) < MOST_SAMPLES and time.monotonic() < deadline):
             seconds, outputs = time_calls(kernel, arguments)
             samples.append(seconds)
+        if any(tensor.kind == "inout" for tensor in checker.inputs):  # those have been updated again and again
+            made = [checker.generate(seed) for seed in range(calls)]
+            outputs = [kernel(checker.argument(tensors)) for tensors in made]
     grades = [checker.grade(seed, made[seed], output) for seed, output in enumerate(outputs)]
     use, loss = (min(max(column), 1e300) for column in zip(*grades, strict=True))
     result = {"us": 1e6 * statistics.mean(samples), "samples": len(samples), "gate_use": use}

@@ -6,6 +6,7 @@
 
 #include "compile/compiler.h"
 #include "core/banned_word.h"
+#include "export/contract_text.h"
 #include "export/python_text.h"
 #include "export/routes_text.h"
 #include "export/runtime_text.h"
@@ -16,54 +17,18 @@
 namespace hone {
 namespace {
 
-// Python's keywords, and the names that an entry point's body uses.
-constexpr std::string_view kReserved =
-    " and as assert async await break class continue def del elif else except finally for from global if import in is "
-    "lambda nonlocal not or pass raise return try while with yield None True False outputs SOLVER ";
-
 // The lower-case built-ins that the runtime uses.
 constexpr std::string_view kBuiltIns =
     " abs all any bool bytes dict divmod enumerate filter float getattr int isinstance iter len list map max min next "
     "object range repr round set sorted str sum super tuple type zip ";
 
-// A name of the problem's as a Python name.
-std::string python_name(const std::string& name) { return contains(kReserved, " " + name + " ") ? name + "_" : name; }
-
-std::string number_list(const std::vector<int64_t>& numbers) { return fmt::format("[{}]", fmt::join(numbers, ", ")); }
-
 class Writer {
  public:
   Writer(const Problem& problem, bool for_board) : problem_(problem), for_board_(for_board) {}
 
-  [[nodiscard]] std::string contract() const {
-    const Contract& contract = problem_.contract;
-    std::string tensors;
-    for (const Tensor& tensor : contract.inputs) tensors += tensor_text(tensor, "input");
-    for (const Tensor& tensor : contract.outputs) {
-      tensors += tensor_text(tensor, is_given(tensor) ? "given output" : "new output");
-    }
-    std::vector<std::string> choices, inferences;
-    for (const auto& [dim, values] : contract.choices)
-      choices.push_back(python_string(dim) + ": " + number_list(values));
-    for (const Inference& step : contract.inferences()) {
-      inferences.push_back(fmt::format("({}, {}, {})", python_string(contract.dims[step.dim]), step.input, step.axis));
-    }
-    return fmt::format(R"(CONTRACT = Contract(
-    dims={},
-    batch_dim={},
-    choices={{{}}},
-    tensors=[
-{}    ],
-    inferences=[{}],
-)
-)",
-                       python_list(contract.dims), python_string(problem_.batch_dim), join(choices, ", "), tensors,
-                       join(inferences, ", "));
-  }
-
   [[nodiscard]] std::string solver(const std::vector<Shape>& pinned) const {
     std::vector<std::string> shapes;
-    for (const Shape& shape : pinned) shapes.push_back(number_list(shape.dims));
+    for (const Shape& shape : pinned) shapes.push_back(python_list(shape.dims));
     const std::string router = fmt::format(R"(ROUTER = Router(
     CONTRACT,
     ROUTES,
@@ -86,7 +51,7 @@ class Writer {
       const std::string& name = call.takes[i];
       by_position[name] = call.takes.size() == 1 ? "data" : fmt::format("data[{}]", i);
       by_name[name] = python_name(name);
-      parameters.push_back(python_name(name) + (is_argument(name) ? ": int" : ": torch.Tensor"));
+      parameters.push_back(python_name(name) + ": " + python_type(problem_.contract, name));
     }
     std::string text =
         fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
@@ -103,6 +68,7 @@ class Writer {
     size_t fresh = 0;
     for (const auto* tensors : {&problem_.contract.inputs, &problem_.contract.outputs}) {
       for (const Tensor& tensor : *tensors) {
+        if (tensors == &problem_.contract.outputs && tensor.is_inout()) continue;
         if (is_given(tensor)) {
           arguments.push_back(places.at(tensor.name));
         } else {
@@ -119,11 +85,8 @@ class Writer {
     const std::string keep = fresh > 0 ? "outputs = " : "";
     const std::string first =
         for_board_ ? fmt::format("    outputs = SOLVER.launch({})\n    if outputs is None:\n    ", given) : "";
-    return fmt::format("{}    {}SOLVER.solve({})\n    return {}\n", first, keep, given, join(results, ", "));
-  }
-
-  [[nodiscard]] bool is_argument(const std::string& name) const {
-    return std::ranges::count(problem_.contract.dims, name) > 0;
+    return fmt::format("{}    {}SOLVER.solve({})\n    return {}\n", first, keep, given,
+                       results.empty() ? "None" : join(results, ", "));
   }
 
   [[nodiscard]] bool is_given(const Tensor& tensor) const {
@@ -131,18 +94,8 @@ class Writer {
   }
 
   static std::string as_tuple(const std::vector<std::string>& names) {
+    if (names.empty()) return "nothing";
     return names.size() == 1 ? names.front() : "(" + join(names, ", ") + ")";
-  }
-
-  [[nodiscard]] std::string tensor_text(const Tensor& tensor, std::string_view kind) const {
-    std::string sizes;
-    for (const Formula& dim : tensor.dims) {
-      sizes += fmt::format("            Size({}, lambda d: {}),\n", python_string(dim),
-                           python_expression(parse_formula(dim, problem_.contract.dims)));
-    }
-    const ElementTraits& element = traits(tensor.element);
-    return fmt::format("        Tensor({}, torch.{}, {}, kind={}, dims=[\n{}        ]),\n", python_string(tensor.name),
-                       element.torch, element.bytes, python_string(kind), sizes);
   }
 
   const Problem& problem_;
@@ -193,7 +146,11 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
   const auto& [board, gpu] = destination;
   const std::string directives =
       board.empty() ? "" : fmt::format("#!POPCORN leaderboard {}\n#!POPCORN gpu {}\n", board, gpu);
-  if (const std::vector<std::string> arguments = problem.contract.arguments(); !board.empty() && !arguments.empty()) {
+  std::vector<std::string> arguments = problem.contract.arguments();
+  for (const Tensor& input : problem.contract.inputs) {
+    if (input.is_scalar()) arguments.push_back(input.name);
+  }
+  if (!board.empty() && !arguments.empty()) {
     throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name,
                      join(arguments, ", "));
   }
@@ -203,7 +160,8 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
   const std::string title = fmt::format("{}, at the {} accuracy tier.", problem.title, accuracy);
   const std::string heading = for_board && has_banned_word(title) ? "" : python_comment(title) + "\n";
   std::string text = with_stamp(directives, fmt::format("{}{}\n\n{}\n{}\n{}\n\n{}", heading, runtime_text(for_board),
-                                                        routes_text(problem, routes, for_board), writer.contract(),
+                                                        routes_text(problem, routes, for_board),
+                                                        "CONTRACT = " + contract_text(problem, problem.call.takes),
                                                         writer.solver(pinned), writer.entry_points()));
   if (for_board) refuse_banned_lines(text, problem);
   return text;

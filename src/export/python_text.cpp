@@ -65,6 +65,16 @@ std::string python_list(const std::vector<std::string>& texts) {
   return "[" + join(items, ", ") + "]";
 }
 
+std::string python_list(const std::vector<int64_t>& numbers) { return fmt::format("[{}]", fmt::join(numbers, ", ")); }
+
+std::string python_name(const std::string& name) {
+  // Python's keywords, and the names that an entry point's body uses.
+  constexpr std::string_view kReserved =
+      " and as assert async await break class continue def del elif else except finally for from global if import in "
+      "is lambda nonlocal not or pass raise return try while with yield None True False outputs SOLVER ";
+  return contains(kReserved, " " + name + " ") ? name + "_" : name;
+}
+
 std::string python_comment(std::string_view text) { return "# " + replace_all(printable(text), "\n", " "); }
 
 std::string python_expression(const Expression& expression) {

@@ -13,6 +13,8 @@ namespace hone {
 std::string python_string(std::string_view text);       // on one line
 std::string python_long_string(std::string_view text);  // line for line, where that is safe
 std::string python_list(const std::vector<std::string>& texts);
+std::string python_list(const std::vector<int64_t>& numbers);
+std::string python_name(const std::string& name);   // with a _ after one that is reserved
 std::string python_comment(std::string_view text);  // one line, without its end
 
 // With exact arithmetic, on a dict `d` of the dimensions.

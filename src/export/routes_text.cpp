@@ -13,15 +13,15 @@
 #include "support/text.h"
 
 namespace hone {
-namespace {
 
-// What NVRTC gets in the judge, beside a candidate's own files.
 Headers interface_for_nvrtc(Headers headers) {
   std::erase_if(headers, [](const auto& header) {
     return !is_interface_header(header.first) || header.first.starts_with("hone/emulator/");
   });
   return with_standard_names(std::move(headers));
 }
+
+namespace {
 
 class RoutesWriter {
  public:

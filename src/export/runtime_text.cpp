@@ -10,52 +10,28 @@
 namespace hone {
 namespace {
 
-constexpr const char* kDocstring =
-#include "export/runtime/__init__.py.inc"
-    ;
-
 constexpr const char* kLauncher =
 #include "export/launcher/launcher.cpp.inc"
     ;
 
 // Each uses only those before it.
 std::vector<std::string> modules(bool for_board) {
-  std::vector<std::string> texts{
-      python_plan_format(),
-#include "export/runtime/cuda.py.inc"
-      ,
-#include "export/runtime/cache.py.inc"
-      ,
-#include "export/runtime/plan.py.inc"
-      ,
-#include "export/runtime/checks.py.inc"
-      ,
-#include "export/runtime/contract.py.inc"
-      ,
-#include "export/runtime/schedule.py.inc"
-      ,
-#include "export/runtime/compiler.py.inc"
-      ,
-#include "export/runtime/router.py.inc"
-      ,
-#include "export/runtime/solver.py.inc"
-  };
-  if (for_board) {
-    texts.emplace_back(
-#include "export/runtime/extension.py.inc"
-    );
-    texts.emplace_back(
-#include "export/runtime/board.py.inc"
-    );
-  } else {
-    texts.emplace_back(
-#include "export/runtime/function.py.inc"
-    );
-  }
+  const std::string last = for_board ? "extension board" : "arguments function";
+  std::vector<std::string> texts;
+  for (const std::string& name :
+       split("plan_format cuda cache plan contract checks schedule nvrtc compiler router solver " + last, ' '))
+    texts.push_back(runtime_module(name));
   return texts;
 }
 
 }  // namespace
+
+std::string runtime_module(const std::string& name) {
+  static const std::map<std::string, const char*> kTexts{
+#include "export/runtime.inc"
+  };
+  return name == "plan_format" ? python_plan_format() : kTexts.at(name);
+}
 
 std::string launcher_source() { return kLauncher; }
 
@@ -81,7 +57,7 @@ std::string runtime_text(bool for_board) {
     }
     bodies += "\n\n" + std::string(trim(body)) + "\n";
   }
-  std::string text = std::string(kDocstring) + "\n" + join({imports.begin(), imports.end()}, "\n") + "\n";
+  std::string text = runtime_module("__init__") + "\n" + join({imports.begin(), imports.end()}, "\n") + "\n";
   for (const auto& [module, list] : names) text += module + " import " + join({list.begin(), list.end()}, ", ") + "\n";
   return text + bodies;
 }

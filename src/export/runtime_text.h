@@ -10,4 +10,7 @@ std::string runtime_text(bool for_board);
 // The C++ that a board's file compiles where it runs.
 std::string launcher_source();
 
+// A file of runtime/, by its name without ".py".
+std::string runtime_module(const std::string& name);
+
 }  // namespace hone

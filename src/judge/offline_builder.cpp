@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "device/schedule.h"
+#include "executor/schedule.h"
 #include "measure/requests.h"
 
 namespace hone {

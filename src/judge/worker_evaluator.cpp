@@ -90,6 +90,20 @@ class PooledEvaluator : public WorkerEvaluator {
     return !builder_.accepted(built, {{shape}}).empty();
   }
 
+  std::vector<Survey> survey(const Candidate& candidate, const std::vector<Shape>& shapes) override {
+    BuiltCandidate built = builder_.enter(candidate);
+    std::vector<Survey> found;
+    for (const Shape& shape : shapes) {
+      try {
+        builder_.accepted(built, {{shape}});
+      } catch (const Fault& fault) {
+        if (fault.outcome != Outcome::bad_plan) throw;
+      }
+      found.push_back(built.plans[shape]);
+    }
+    return found;
+  }
+
   void compile_problem_for_gpu() override {
     std::vector<std::string> names;
     for (const CompiledKernel& kernel : builder_.problem_program(Suite(problem_, false).everything()).kernels)

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "device/arguments.h"
+#include "executor/arguments.h"
 #include "measure/requests.h"
 
 namespace hone {

@@ -1,6 +1,6 @@
 #include "measure/kernel_call.h"
 
-#include "device/arguments.h"
+#include "executor/arguments.h"
 #include "measure/requests.h"
 
 namespace hone {

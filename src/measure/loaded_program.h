@@ -4,7 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "device/schedule.h"
+#include "device/device.h"
+#include "executor/schedule.h"
 
 namespace hone {
 

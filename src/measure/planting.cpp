@@ -38,7 +38,7 @@ PlantedInputs::PlantedInputs(const ProblemDevice& on, Grader& grader, Case input
   for (size_t i = 0; i < contract.inputs.size(); ++i) {
     if (members_ > 1 && !by_member(contract.inputs[i])) {
       fresh_.originals[i] = planted_.originals[i];
-    } else if (is_real(contract.inputs[i].element)) {
+    } else if (is_real(contract.inputs[i].element) && !contract.inputs[i].is_scalar()) {
       targets.push_back(i);
     }
   }
@@ -122,9 +122,9 @@ Sample PlantedInputs::check(KernelRunner& runner, Subject subject) {
     if (is_input && !is_by_member(contract.inputs[i])) continue;
     const Guarded buffer = graded.tensors[i] = on_.guarded(mixed.tensors[i].content.bytes);
     if (is_input) graded.originals[i] = {buffer.content, buffer.whole.owner};
-    on_.device.copy(buffer.content, call.tensors[i].content);
+    on_.device.copy(buffer.content, call.for_checker()[i]);
     for (const Plant& each : plants_)
-      on_.device.copy(part(buffer.content, each.member), part(mixed.tensors[i].content, each.member));
+      on_.device.copy(part(buffer.content, each.member), part(mixed.for_checker()[i], each.member));
   }
   Sample sample = grader_.grade(input_.shape, {graded});
   for (Residual& residual : sample.residuals) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.h"
 #include "core/problem.h"
+#include "executor/plan.h"
 
 namespace hone {
 

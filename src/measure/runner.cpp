@@ -5,12 +5,22 @@
 #include "measure/requests.h"
 
 namespace hone {
+namespace {
+
+uint64_t bits_of(std::string_view bytes) {
+  uint64_t bits = 0;
+  bytes.copy(reinterpret_cast<char*>(&bits), sizeof bits);
+  return bits;
+}
+
+}  // namespace
 
 StagedCalls KernelRunner::stage(Subject subject, const Case& input, std::vector<KernelCall> calls,
                                 std::optional<Poison> poison) {
   const Contract& contract = on_.rules.contract;
   std::vector<BufferLimit> limits;
-  for (const Tensor& tensor : contract.inputs) limits.push_back({contract.bytes(tensor, input.shape), true});
+  for (const Tensor& tensor : contract.inputs)
+    limits.push_back({contract.bytes(tensor, input.shape), true, tensor.is_scalar() ? tensor.element : Element::other});
   for (const Tensor& tensor : contract.outputs) limits.push_back({contract.bytes(tensor, input.shape), false});
   on_.announce(subject.party, to_string(input), calls.size());
   StagedCalls staged{&subject.program.schedule(solve_request(input.shape), limits), std::move(calls)};
@@ -28,6 +38,12 @@ StagedCalls KernelRunner::stage(Subject subject, const Case& input, std::vector<
         on_.device.fill(content, static_cast<uint8_t>(last_));
       }
       bindings.push_back(content);
+    }
+    for (size_t i = 0; i < contract.inputs.size(); ++i) {
+      if (contract.inputs[i].is_scalar()) bindings[i] = {bits_of(on_.device.download(bindings[i])), 0};
+      if (!contract.inputs[i].is_inout()) continue;
+      bindings[i] = bindings[contract.buffer_of(i)];
+      on_.device.copy(bindings[i], each.originals[i].span);
     }
     for (const Guarded& scratch : staged.scratch) bindings.push_back(scratch.content);
   }

@@ -25,8 +25,8 @@ struct StagedCalls {
   std::vector<Bindings> bindings;
 };
 
-// The candidate's side of a call: it gets copies of the inputs, poison in outputs and scratch, and guard bands around
-// all of them.
+// The candidate's side of a call: it gets copies of the inputs, poison in new outputs and scratch, and guard bands
+// around all of them.
 class KernelRunner {
  public:
   explicit KernelRunner(const ProblemDevice& on) : on_(on) {}

@@ -34,7 +34,8 @@ std::vector<Spoiling> spoilings(const Contract& contract) {
     ways.push_back({prefix + "zeros", i});
     if (is_real(output.element)) ways.push_back({prefix + "NaN", i, 0, ~uint64_t{0}});
     const auto twin = std::ranges::find_if(contract.inputs, [&](const Tensor& other) {
-      return other.element == output.element && other.dims == output.dims;
+      return output.is_inout() ? other.name == output.name
+                               : other.element == output.element && other.dims == output.dims;
     });
     if (twin != contract.inputs.end())
       ways.push_back({prefix + "the input returned", i, 255, 0, static_cast<size_t>(twin - contract.inputs.begin())});

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "device/arguments.h"
+#include "executor/arguments.h"
 #include "support/text.h"
 
 namespace hone {
@@ -16,10 +16,9 @@ constexpr const char* kStress =
     ;
 
 nlohmann::json describe(const Contract& contract, const Tensor& tensor, const Shape& shape) {
-  return {{"name", tensor.name},
-          {"dtype", traits(tensor.element).torch},
-          {"dims", tensor.dims},
-          {"size", contract.sizes(tensor, shape)}};
+  return {{"name", tensor.name},        {"dtype", traits(tensor.element).torch},
+          {"dims", tensor.dims},        {"scalar", tensor.is_scalar()},
+          {"inout", tensor.is_inout()}, {"size", contract.sizes(tensor, shape)}};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ import importlib
 import inspect
 import json
 import math
+import random
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -60,8 +61,20 @@ def call_on_copies(function: Callable[..., Any], copies: Callable[[], Sequence[A
         raise
 
 
+def as_list(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple | list) else [result]
+
+
+def copies_of(tensors: Sequence[torch.Tensor], specs: list[Request]) -> list[Any]:
+    """A problem's functions get a scalar as a number."""
+    return [x.item() if spec["scalar"] else x.clone() for x, spec in zip(tensors, specs, strict=True)]
+
+
 def conform(result: Any, specs: list[Request], function: str) -> list[torch.Tensor]:
-    tensors = list(result) if isinstance(result, tuple | list) else [result]
+    tensors = as_list(result)
+    for i, (x, spec) in enumerate(zip(tensors, specs, strict=False)):
+        if spec["scalar"] and isinstance(x, int | float):
+            tensors[i] = torch.tensor(x, dtype=getattr(torch, spec["dtype"]))
     if len(tensors) != len(specs) or not all(isinstance(x, torch.Tensor) for x in tensors):
         raise TypeError(f"problem.py: {function}() must return the tensors {', '.join(s['name'] for s in specs)}")
     for x, spec in zip(tensors, specs, strict=True):
@@ -78,6 +91,7 @@ def typed(tensors: Sequence[torch.Tensor], specs: list[Request]) -> list[torch.T
 def generate(request: Request, seed: int) -> list[torch.Tensor]:
     specs = request["inputs"]
     torch.manual_seed(seed := seed % SEEDS)
+    random.seed(seed)
     if hasattr(problem, "generate"):
         made = call(problem.generate, [], request["values"] | {"seed": seed, "device": DEVICE})
         return typed(conform(made, specs, "generate"), specs)
@@ -92,8 +106,19 @@ def widened(inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
 
 
 def run_reference(request: Request, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    results = call_on_copies(problem.reference, lambda: [x.clone() for x in inputs], request["values"])
-    return conform(results, request["outputs"], "reference")
+    """It returns the new outputs. The others are the inputs that it has changed in place."""
+    given: list[Any] = []
+
+    def copies() -> list[Any]:
+        given[:] = copies_of(inputs, request["inputs"])
+        return given
+
+    result = call_on_copies(problem.reference, copies, request["values"])
+    new = [spec for spec in request["outputs"] if not spec["inout"]]
+    updated = [x.detach() for x, spec in zip(given, request["inputs"], strict=True) if spec["inout"]]
+    if not new and any(x is not None and all(x is not y for y in given) for x in as_list(result)):
+        raise TypeError("problem.py: reference() must change the `inout` inputs in place, and return nothing")
+    return (conform(result, new, "reference") if new else []) + updated
 
 
 def solve(request: Request, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -139,8 +164,8 @@ def compare(spec: Request, found: torch.Tensor, wanted: torch.Tensor, counted: t
 
 
 def ask_check(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> Grade:
-    def copies() -> list[tuple[torch.Tensor, ...]]:
-        return [tuple(x.clone() for x in tensors) for tensors in (inputs, outputs)]
+    def copies() -> list[tuple[Any, ...]]:
+        return [tuple(copies_of(inputs, request["inputs"])), tuple(copies_of(outputs, request["outputs"]))]
 
     verdict = call_on_copies(problem.check, copies, request["values"])
     passed, complaint = verdict if isinstance(verdict, tuple) else (verdict, "")

@@ -175,7 +175,7 @@ def in_member(mask: torch.Tensor, spec: Spec, batch: str) -> torch.Tensor:
 def choose_places(request: Spec, inputs: Tensors, batch: str) -> list[tuple[int, tuple[int, ...]]]:
     """One element in each of up to half of the members, from the inputs in turn."""
     specs = request["inputs"]
-    reals = [i for i, x in enumerate(inputs) if x.is_floating_point()]
+    reals = [i for i, x in enumerate(inputs) if x.is_floating_point() and not specs[i]["scalar"]]
     by_member = [i for i in reals if batch in specs[i]["dims"]]
     members = request["values"][batch] if by_member else 1
     targets = random.sample(by_member or reals, len(by_member or reals))

@@ -2,7 +2,7 @@ hone_component(pool PUBLIC hone_worker PRIVATE hone_compile spdlog::spdlog)
 
 # A hash of the sources that a worker runs, so that two machines can tell whether they have the same hone.
 set(patterns "")
-foreach(folder support core device measure worker pool)
+foreach(folder support core executor device measure worker pool)
   foreach(extension h cpp py)
     list(APPEND patterns ${PROJECT_SOURCE_DIR}/src/${folder}/*.${extension})
   endforeach()

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/device_info.h"
+#include "problem/io_header.h"
 #include "support/text.h"
 
 namespace hone {
@@ -33,18 +34,36 @@ Formula read_formula(const Yaml& yaml, const Contract& contract) {
   return formula;
 }
 
-std::vector<Tensor> read_tensors(const Yaml& yaml, const Contract& contract) {
-  std::vector<std::string> types;
-  for (size_t i = 1; i < kElements.size(); ++i) types.emplace_back(kElements.at(i).name);
-  std::vector<Tensor> tensors;
-  for (const auto& [name, spec] : yaml.entries()) {
-    spec.allow_keys({"type", "dims"});
-    const auto type = std::ranges::find(types, spec.required("type").choice(types)) - types.begin() + 1;
-    Tensor& tensor = tensors.emplace_back(Tensor{identifier(spec, name), static_cast<Element>(type)});
-    for (const Yaml& dim : spec.required("dims").items()) tensor.dims.push_back(read_formula(dim, contract));
+Tensor read_tensor(const std::string& name, const Yaml& spec, const Contract& contract, bool is_input) {
+  spec.allow_keys({"type", "dims", "role"});
+  Tensor tensor{identifier(spec, name)};
+  if (const Yaml role = spec["role"]) {
+    if (!is_input) throw role.error("only an input has a role; list a tensor that is written in place there");
+    tensor.role = role.choice({"scalar", "inout"}) == "scalar" ? Tensor::Role::scalar : Tensor::Role::inout;
   }
-  if (tensors.empty()) throw yaml.error("this needs at least one tensor");
-  return tensors;
+  std::vector<std::string> types{"f32", "f64", "i32", "i64", "bool"};
+  if (!tensor.is_scalar()) {
+    types.clear();
+    for (size_t i = 1; i < kElements.size(); ++i) types.emplace_back(kElements.at(i).name);
+  }
+  const std::string type = spec.required("type").choice(types);
+  tensor.element = static_cast<Element>(std::ranges::find(kElements, type, &ElementTraits::name) - kElements.begin());
+  const Yaml dims = tensor.is_scalar() ? spec["dims"] : spec.required("dims");
+  for (const Yaml& dim : dims.items()) tensor.dims.push_back(read_formula(dim, contract));
+  if (tensor.is_scalar() && !tensor.dims.empty()) throw dims.error("a scalar has no dims");
+  return tensor;
+}
+
+void read_tensors(const Yaml& yaml, Contract& contract) {
+  for (const auto& [name, spec] : yaml.required("inputs").entries())
+    contract.inputs.push_back(read_tensor(name, spec, contract, true));
+  if (std::ranges::all_of(contract.inputs, &Tensor::is_scalar))
+    throw yaml["inputs"].error("this needs at least one tensor");
+  const bool writes_in_place = std::ranges::any_of(contract.inputs, &Tensor::is_inout);
+  for (const auto& [name, spec] : (writes_in_place ? yaml["outputs"] : yaml.required("outputs")).entries())
+    contract.outputs.push_back(read_tensor(name, spec, contract, false));
+  std::ranges::copy_if(contract.inputs, std::back_inserter(contract.outputs), &Tensor::is_inout);
+  if (contract.outputs.empty()) throw yaml["outputs"].error("this needs at least one tensor");
 }
 
 std::vector<std::string> tensor_names(const std::vector<Tensor>& tensors) {
@@ -68,12 +87,15 @@ Convention read_convention(const Yaml& yaml, const Contract& contract) {
   std::vector<std::string> inputs = tensor_names(contract.inputs);
   std::ranges::copy(contract.arguments(), std::back_inserter(inputs));
   const std::vector<std::string> outputs = tensor_names(contract.outputs);
-  std::vector<std::string> tensors = inputs;
-  std::ranges::copy(outputs, std::back_inserter(tensors));
+  std::vector<std::string> tensors = inputs, fresh;
+  for (const Tensor& output : contract.outputs) {
+    if (!output.is_inout()) tensors.push_back(fresh.emplace_back(output.name));
+  }
   Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
-                  yaml["returns"] ? read_choices(yaml["returns"], outputs) : outputs};
+                  yaml["returns"] ? read_choices(yaml["returns"], outputs) : fresh};
   for (const std::string& name : tensors) {
-    if (std::ranges::count(call.takes, name) + std::ranges::count(call.returns, name) > 0) continue;
+    const bool is_returned = std::ranges::count(call.returns, name) > 0 && std::ranges::count(fresh, name) > 0;
+    if (std::ranges::count(call.takes, name) > 0 || is_returned) continue;
     throw yaml.error(fmt::format("custom_kernel neither takes nor returns {}; list every tensor", name));
   }
   return call;
@@ -82,8 +104,7 @@ Convention read_convention(const Yaml& yaml, const Contract& contract) {
 void read_contract(const Yaml& yaml, Problem& problem) {
   Contract& contract = problem.contract;
   contract.dims = identifiers(yaml.required("shape"));
-  contract.inputs = read_tensors(yaml.required("inputs"), contract);
-  contract.outputs = read_tensors(yaml.required("outputs"), contract);
+  read_tensors(yaml, contract);
   contract.families = yaml["families"] ? identifiers(yaml["families"]) : std::vector<std::string>{"normal"};
   contract.accuracies = yaml["accuracy"] ? identifiers(yaml["accuracy"]) : std::vector<std::string>{"standard"};
   if (const Yaml tiers = yaml["deterministic"]) contract.deterministic = read_choices(tiers, contract.accuracies);
@@ -106,8 +127,9 @@ void read_contract(const Yaml& yaml, Problem& problem) {
 
   // They all become fields of the same structs.
   std::set<std::string> taken{"accuracy", "family", "read", "residuals", "seed"};
-  for (const auto& names :
-       {contract.dims, contract.parameters, tensor_names(contract.inputs), tensor_names(contract.outputs)}) {
+  std::vector<std::string> outputs;
+  std::ranges::transform(contract.outputs, std::back_inserter(outputs), name_for_checker);
+  for (const auto& names : {contract.dims, contract.parameters, tensor_names(contract.inputs), outputs}) {
     for (const std::string& name : names) {
       if (!taken.insert(name).second) throw yaml.error(fmt::format(R"(the name "{}" is taken; choose another)", name));
     }
@@ -183,6 +205,7 @@ void read_definition(const Yaml& yaml, Problem& problem) {
   read_contract(yaml, problem);
   read_stresses(yaml, problem);
   problem.call = read_convention(yaml["call"], problem.contract);
+  if (yaml["backward"]) problem.backward = yaml["backward"].text();
   for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
   if (yaml["board"]) problem.board = read_board(yaml["board"]);
   problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);

@@ -89,8 +89,8 @@ void read_kernels(const fs::path& folder, const Yaml& yaml, Problem& problem) {
 
 // A problem.cu has altered draws only from hone/judge/inputs.cuh, and needs a general kernel to say what counts.
 void drop_idle_stresses(Problem& problem) {
-  const bool has_reals =
-      std::ranges::any_of(problem.contract.inputs, [](const Tensor& input) { return is_real(input.element); });
+  const bool has_reals = std::ranges::any_of(
+      problem.contract.inputs, [](const Tensor& input) { return is_real(input.element) && !input.is_scalar(); });
   std::erase_if(problem.stresses, [&](Stress stress) {
     if (!has_reals) return true;
     if (problem.torch || (is_planted(stress) && problem.propagates_nan)) return false;
@@ -121,33 +121,20 @@ fs::path find_problem(const std::string& name) {
 
 Problem load_problem(const fs::path& folder) {
   const Yaml yaml = Yaml::load(yaml_file(folder, "problem").value_or(folder / "problem.yaml"));
-  yaml.allow_keys({"title",
-                   "io",
-                   "shape",
-                   "batch",
-                   "inputs",
-                   "outputs",
-                   "flops",
-                   "families",
-                   "parameters",
-                   "accuracy",
-                   "residuals",
-                   "start",
-                   "general",
-                   "benchmarks",
-                   "emulated",
-                   "small",
-                   "tests",
-                   "call",
-                   "board",
-                   "references",
-                   "choices",
-                   "lossy",
-                   "tolerance",
-                   "deterministic",
-                   "own_data_accuracy",
-                   "stresses",
-                   "propagates_nan"});
+  yaml.allow_keys({"title",         "io",
+                   "shape",         "batch",
+                   "inputs",        "outputs",
+                   "flops",         "families",
+                   "parameters",    "accuracy",
+                   "residuals",     "start",
+                   "general",       "benchmarks",
+                   "emulated",      "small",
+                   "tests",         "call",
+                   "backward",      "board",
+                   "references",    "choices",
+                   "lossy",         "tolerance",
+                   "deterministic", "own_data_accuracy",
+                   "stresses",      "propagates_nan"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text()};
   if (is_in_python(folder, yaml)) problem.torch.emplace();
   read_definition(yaml, problem);

@@ -21,13 +21,17 @@ class StructWriter {
   }
 
   void buffers(const std::vector<Tensor>& tensors, bool read_only) {
-    for (const Tensor& tensor : tensors) {
-      fields_ += fmt::format("  hone::Buffer<{}{}> {}{{{}}};", read_only ? "const " : "", traits(tensor.element).cuda,
-                             tensor.name, buffers_++);
-      fields_ += tensor.dims.empty()
-                     ? "\n"
-                     : fmt::format("  // {}\n", replace_all(printable(join(tensor.dims, " x ")), "\n", " "));
+    for (const Tensor& tensor : tensors) field(read_only ? "Buffer<const " : "Buffer<", tensor);
+  }
+
+  // As a candidate sees them.
+  void call(const Contract& contract) {
+    for (const Tensor& input : contract.inputs) {
+      input.is_inout() ? static_cast<void>(++buffers_)
+                       : field(input.is_scalar() ? "ScalarInput<" : "Buffer<const ", input);
     }
+    for (const Tensor& output : contract.outputs)
+      field("Buffer<", output, output.is_inout() ? "; an input that is updated in place" : "");
   }
 
   [[nodiscard]] std::string write(const std::string& name) const {
@@ -38,6 +42,12 @@ class StructWriter {
   }
 
  private:
+  void field(std::string_view type_start, const Tensor& tensor, std::string_view remark = "") {
+    fields_ += fmt::format("  hone::{}{}> {}{{{}}};", type_start, traits(tensor.element).cuda, tensor.name, buffers_++);
+    const std::string sizes = replace_all(printable(join(tensor.dims, " x ")), "\n", " ");
+    fields_ += sizes.empty() && remark.empty() ? "\n" : fmt::format("  // {}{}\n", sizes, remark);
+  }
+
   std::string fields_;
   std::vector<std::string> values_;
   int buffers_ = 0;
@@ -45,10 +55,11 @@ class StructWriter {
 
 }  // namespace
 
+std::string name_for_checker(const Tensor& output) { return output.is_inout() ? output.name + "_after" : output.name; }
+
 std::string make_io_header(const std::string& io, const Contract& contract) {
   StructWriter solve(contract);
-  solve.buffers(contract.inputs, true);
-  solve.buffers(contract.outputs, false);
+  solve.call(contract);
 
   StructWriter generate(contract);
   generate.number("Family", "family");
@@ -59,7 +70,8 @@ std::string make_io_header(const std::string& io, const Contract& contract) {
   StructWriter check(contract);
   check.number("Accuracy", "accuracy");
   check.buffers(contract.inputs, true);
-  check.buffers(contract.outputs, true);
+  for (const Tensor& output : contract.outputs)
+    check.buffers({{name_for_checker(output), output.element, output.dims}}, true);
   check.buffers({{"residuals", Element::f64}}, false);
 
   return fmt::format(

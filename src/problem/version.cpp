@@ -14,8 +14,10 @@ std::string spelled(const Formula& formula) { return replace_all(formula, " ", "
 
 std::string describe(const std::vector<Tensor>& tensors) {
   std::string text;
-  for (const Tensor& tensor : tensors)
-    text += fmt::format("{} {} [{}]\n", tensor.name, traits(tensor.element).name, spelled(join(tensor.dims, ";")));
+  for (const auto& [name, element, dims, role] : tensors) {
+    text += fmt::format("{} {} [{}]\n", name, traits(element).name, spelled(join(dims, ";")));
+    if (role != Tensor::Role::plain) text += fmt::format("role {}\n", static_cast<int>(role));
+  }
   return text;
 }
 

@@ -8,7 +8,7 @@
 #include <list>
 
 #include "core/no_gpu_error.h"
-#include "device/arguments.h"
+#include "executor/arguments.h"
 #include "measure/requests.h"
 #include "support/error.h"
 #include "support/process.h"

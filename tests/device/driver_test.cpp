@@ -33,7 +33,7 @@ SUCCEED(cuEventElapsedTime_v2)
 std::string stub_source(const Machine& machine) {
   std::string source = fmt::format(kStub, machine.driver, machine.start_result, machine.cards, machine.capability);
   if (machine.driver < 12000) return source;
-  for (const std::string& line : split_lines(read_text(data_root() / "src/device/gpu/driver.h"))) {
+  for (const std::string& line : split_lines(read_text(data_root() / "src/executor/driver.h"))) {
     constexpr std::string_view kImport = "  HONE_IMPORT(library, ";
     if (!line.starts_with(kImport)) continue;
     const std::string name = line.substr(kImport.size(), line.find(')') - kImport.size());

@@ -4,8 +4,8 @@
 
 #include "compile/compiler.h"
 #include "core/includes.h"
-#include "device/arguments.h"
-#include "device/schedule.h"
+#include "executor/arguments.h"
+#include "executor/schedule.h"
 #include "measure/requests.h"
 #include "support/paths.h"
 #include "tests/fixture/judge.h"

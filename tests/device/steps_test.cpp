@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/includes.h"
-#include "device/schedule.h"
+#include "executor/schedule.h"
 #include "export/card_check.h"
 #include "problem/folder.h"
 #include "support/paths.h"

@@ -16,6 +16,8 @@ def describe(part):
     if isinstance(part, export.TensorMap):
         sizes, strides, box = zip(*part.axes, strict=True)
         return ["map", describe(part.base), sizes, strides[1:], box, part.swizzle]
+    if isinstance(part, export.Scalar):
+        return ["scalar", part.place]
     if isinstance(part, export.Gemm):
         return [*part[:5], bits(part.alpha), bits(part.beta), *([describe(x.data), *x.strides] for x in part[7:])]
     if isinstance(part, export.Launch):

@@ -4,7 +4,8 @@
 
 #include "compile/compiler.h"
 #include "core/outcome.h"
-#include "device/schedule.h"
+#include "device/device.h"
+#include "executor/schedule.h"
 #include "export/export.h"
 #include "support/paths.h"
 #include "tests/export/probe.h"
@@ -18,12 +19,17 @@ using Kind = Parameter::Kind;
 // Every kind of record and of argument. No two fields of a group have the same value, apart from flags.
 constexpr const char* kEveryStep = R"(#include <hone/plan.cuh>
 enum class Mode : short { last = -7 };
-HONE_PLAN(Plan& plan, const Square& io) {
+struct WithScalar : Square {
+  ScalarInput<int> step{2};
+  static constexpr int kBuffers = 3;
+  static WithScalar read(const int64_t* v) { return {Square::read(v)}; }
+};
+HONE_PLAN(Plan& plan, const WithScalar& io) {
   const auto halves = plan.scratch<int64_t>(300).as<unsigned short>();
   const auto wide = plan.scratch<double>(200);
   plan.launch(kernel("space::long_name", 64, true, -3),
               {.grid = {6, 10, 7}, .block = {32, 4, 8}, .shared = 48, .cluster = {3, 5, 1}, .dependent = true},
-              io.a + 3, halves, 9, 0.5f, 2.25, true, Mode::last, uint8_t{200}, 1LL << 40, 11);
+              io.a + 3, halves, 9, 0.5f, 2.25, true, Mode::last, uint8_t{200}, 1LL << 40, 11, io.step);
   plan.launch(kernel("exactly8"), {.grid = 32 * plan.device.multiprocessors, .block = 64, .cooperative = true},
               Tiled<const float, 3>{io.a + 4, {12, 5, 3}, {1, 16, 80}, {8, 2, 1}, 64}, Tiled<double, 1>{wide, {20}, {1}, {2}});
   plan.gemm({2, 3, 4, 5, Matrix(io.a, 6, 40).transposed(), {io.a + 1, 7, 41}, {io.b, 8, 42}, 1.5, -2, Compute::tf32});
@@ -41,13 +47,14 @@ const std::map<std::string, std::vector<Parameter>> kSignatures{{"space::long_na
                                                                   {Kind::scalar, Element::i16},
                                                                   {Kind::scalar, Element::u8},
                                                                   {Kind::scalar, Element::u64},
-                                                                  {Kind::scalar, Element::f32}}},
+                                                                  {Kind::scalar, Element::f32},
+                                                                  {Kind::scalar, Element::i32}}},
                                                                 {"exactly8", {{Kind::tensor_map}, {Kind::tensor_map}}}};
 
-const std::vector<BufferLimit> kTensors{{1024, true}, {1024, false}};
+const std::vector<BufferLimit> kTensors{{1024, true}, {1024, false}, {4, true, Element::i32}};
 
 // A program whose plan is given as words.
-class WrittenPlan : public Module {
+class WrittenPlan : public Planner {
  public:
   explicit WrittenPlan(Words words) : words_(std::move(words)) {}
 
@@ -58,9 +65,6 @@ class WrittenPlan : public Module {
     traits.waits_for_previous_step = true;
     return traits;
   }
-  Micros run(const Schedule& /*schedule*/, std::span<const Bindings> /*calls*/, bool /*cold*/) override { return {}; }
-  std::vector<Micros> profile(const Schedule& /*schedule*/, const Bindings& /*call*/) override { return {}; }
-  Costs costs(const Schedule&, const Bindings&, const std::string&) override { return {}; }
 
  private:
   Words words_;
@@ -73,6 +77,7 @@ struct Describe {
   json operator()(double real) const { return {"real", bits(real)}; }
   json operator()(const BufferRef& x) const { return {x.element, x.read_only, x.buffer, x.offset}; }
   json operator()(const TensorMap& x) const { return {"map", (*this)(x.base), x.sizes, x.strides, x.box, x.swizzle}; }
+  json operator()(const ScalarRef& x) const { return json::array({"scalar", (*this)(x.input)}); }
   json operator()(const Operand& x) const { return {(*this)(x.data), x.row_stride, x.batch_stride, x.transposed}; }
   json operator()(const Gemm& x) const {
     return {x.m, x.n, x.k, x.batch, x.compute, bits(x.alpha), bits(x.beta), (*this)(x.a), (*this)(x.b), (*this)(x.c)};
@@ -115,14 +120,14 @@ class PlanFormat : public testing::Test {
 TEST_F(PlanFormat, HostReadsWhatTheDeviceWrote) {
   EXPECT_EQ(judge(written_words(), card_), json::parse(R"([[2400, 1600], [
     ["space::long_name<64, 1, -3>", [6, 10, 7], [32, 4, 8], [3, 5, 1], 48, true, false,
-     [[1, true, 0, 12], [9, false, 2, 0], 9, ["real", 4602678819172646912], ["real", 4612248968380809216], 1, -7, 200,
-      1099511627776, 11]],
+     [[1, true, 0, 12], [9, false, 3, 0], 9, ["real", 4602678819172646912], ["real", 4612248968380809216], 1, -7, 200,
+      1099511627776, 11, ["scalar", [10, true, 2, 0]]]],
     ["exactly8", [4224, 1, 1], [64, 1, 1], [1, 1, 1], 0, false, true,
-     [["map", [1, true, 0, 16], [12, 5, 3], [64, 320], [8, 2, 1], 64], ["map", [2, false, 3, 0], [20], [], [2], 0]]],
+     [["map", [1, true, 0, 16], [12, 5, 3], [64, 320], [8, 2, 1], 64], ["map", [2, false, 4, 0], [20], [], [2], 0]]],
     [2, 3, 4, 5, 1, 4609434218613702656, -4611686018427387904,
      [[1, true, 0, 0], 6, 40, true], [[1, true, 0, 4], 7, 41, false], [[1, false, 1, 0], 8, 42, false]],
     [1, 1, 1, 1, 2, 4607182418800017408, 0,
-     [[2, false, 3, 0], 1, 0, false], [[2, false, 3, 8], 1, 0, false], [[2, false, 3, 16], 1, 0, false]]]])"));
+     [[2, false, 4, 0], 1, 0, false], [[2, false, 4, 8], 1, 0, false], [[2, false, 4, 16], 1, 0, false]]]])"));
 }
 
 TEST_F(PlanFormat, ExportReadsAndRefusesWhatTheJudgeDoesAfterAChangeOfAnyWord) {
@@ -136,7 +141,8 @@ TEST_F(PlanFormat, ExportReadsAndRefusesWhatTheJudgeDoesAfterAChangeOfAnyWord) {
   }
   json task{{"words", words}, {"changes", changes}};
   task["card"] = {card_.capability, card_.multiprocessors, card_.shared_bytes, card_.l2_bytes, card_.memory_bytes};
-  for (const BufferLimit& tensor : kTensors) task["tensors"].push_back({tensor.bytes, tensor.read_only});
+  for (const BufferLimit& tensor : kTensors)
+    task["tensors"].push_back({tensor.bytes, tensor.read_only, tensor.scalar == Element::i32 ? "torch.int32" : ""});
   for (const auto& [name, parameters] : kSignatures) {
     for (const Parameter& parameter : parameters) task["kernels"][name].push_back({parameter.kind, parameter.element});
   }

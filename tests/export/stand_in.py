@@ -116,4 +116,7 @@ class StandIn(unittest.TestCase):
         class OnCard(torch.Tensor):
             is_cuda = True
 
-        return torch.zeros(size, dtype=dtype or torch.bfloat16).as_subclass(OnCard)
+        like = torch.zeros(size, dtype=dtype or torch.bfloat16)
+        memory = like.new_zeros(like.numel() + 256)  # aligned as a GPU's tensors are
+        start = -memory.data_ptr() % 256 // like.element_size()
+        return memory[start : start + like.numel()].view(size).as_subclass(OnCard)

@@ -23,7 +23,8 @@ class Plan {
     return {buffers_++, 0};
   }
 
-  // Arguments are buffers, numbers, enumerators and Tiled views. Numbers convert to the kernel's parameter types.
+  // Arguments are buffers, scalars, numbers, enumerators and Tiled views. Numbers convert to the kernel's parameter
+  // types.
   template <typename... Arguments>
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments&... arguments) {
     put_launch(kernel, shape, sizeof...(Arguments));
@@ -122,6 +123,11 @@ class Plan {
   template <typename T>
   __noinline__ void put_argument(Buffer<T> buffer) {
     put(word(ArgumentKind::buffer), place(buffer));
+  }
+
+  template <typename T>
+  __noinline__ void put_argument(ScalarInput<T> scalar) {
+    put(word(ArgumentKind::scalar), place(Buffer<const T>{scalar.id}));
   }
 
   template <typename T, int kRank>

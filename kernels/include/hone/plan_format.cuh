@@ -17,6 +17,7 @@
 //               integer      its value
 //               real         its value
 //               tensor_map   Place, MapHead, and an Axis for each dimension, innermost first
+//               scalar       the Place of an input whose value each call brings
 #pragma once
 
 namespace hone::plan_format {
@@ -37,7 +38,7 @@ enum class Role { solve, generate, check, inspect };
 
 enum class Status { accepted, declined, overflowed };
 enum class Record { scratch, launch, gemm };
-enum class ArgumentKind { buffer, integer, real, tensor_map };
+enum class ArgumentKind { buffer, integer, real, tensor_map, scalar };
 enum class Element { other, f32, f64, f16, bf16, f8, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
 
 // f32 also serves FP16 and BF16 operands. tf32 lets FP32 operands use tensor cores.

@@ -25,6 +25,12 @@ struct Buffer {
   }
 };
 
+// A number that changes from call to call. A plan cannot read it; a kernel receives it as a T.
+template <typename T>
+struct ScalarInput {
+  int id = -1;
+};
+
 struct Kernel {
   const char* name;
   int count;

@@ -6,11 +6,11 @@
 
 #include "compile/host_compiler.h"
 #include "core/outcome.h"
-#include "device/arguments.h"
 #include "device/emulator/cost_meter.h"
 #include "device/emulator/printer.h"
 #include "device/emulator/report.h"
 #include "device/emulator/stack.h"
+#include "executor/arguments.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -66,7 +66,7 @@ class EmulatedModule : public Module {
 
   std::vector<Micros> profile(const Schedule& schedule, const Bindings& call) override {
     refuse_large_stacks(schedule.plan);
-    Message request{"run", std::to_string(calls_++), std::string(as_text(schedule.words))};
+    Message request{"run", std::to_string(calls_++), std::string(as_text(schedule.words)), std::string(as_text(call))};
     size_t bytes = schedule.plan.steps.size() * sizeof(Micros);
     for (const Span& buffer : call) bytes += request.emplace_back(host_pointer(buffer), buffer.bytes).size();
     const Message reply = ask(request, 1 + call.size(), bytes);

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "device/arguments.h"
+#include "executor/arguments.h"
 
 namespace hone::emulator {
 namespace {

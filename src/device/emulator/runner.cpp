@@ -4,7 +4,7 @@
 //   load    the memory cap, then the images
 //   plan    the request's words
 //   kernel  its name, image, entry symbol and signature symbol
-//   run     the number of the call, the plan's words, then the buffers
+//   run     the number of the call, the plan's words, its bindings, then the buffers' contents
 //   meter   a kernel's name. The costs of the next run are counted
 //   costs   nothing. It gets those costs
 //
@@ -20,11 +20,11 @@
 #include <deque>
 #include <map>
 
-#include "device/arguments.h"
 #include "device/emulator/gemm.h"
 #include "device/emulator/late_writes.h"
 #include "device/emulator/printer.h"
 #include "device/emulator/scheduler.h"
+#include "executor/arguments.h"
 #include "support/error.h"
 #include "support/library.h"
 #include "support/paths.h"
@@ -174,12 +174,19 @@ class Runner {
   Message run(const Message& request) {
     // Each buffer is an allocation of its exact size, so that the sanitizer sees any access outside it.
     std::vector<std::unique_ptr<void, decltype(&std::free)>> buffers;
-    Bindings call;
-    for (size_t i = 3; i < request.size(); ++i) {
-      void* memory = nullptr;
-      if (posix_memalign(&memory, 256, request[i].size()) != 0) throw Error("the emulator is out of memory");
-      buffers.emplace_back(std::memcpy(memory, request[i].data(), request[i].size()), std::free);
-      call.push_back({std::bit_cast<uint64_t>(memory), request[i].size()});
+    Bindings call = from_text<Span>(request.at(3));
+    std::map<Span, uint64_t> copies;  // a tensor that is written in place is bound twice
+    for (size_t i = 0; i < call.size(); ++i) {
+      if (call[i].bytes == 0) continue;  // a scalar, or nothing to reach
+      uint64_t& copy = copies[call[i]];
+      if (copy == 0) {
+        const std::string& content = request.at(4 + i);
+        void* memory = nullptr;
+        if (posix_memalign(&memory, 256, content.size()) != 0) throw Error("the emulator is out of memory");
+        buffers.emplace_back(std::memcpy(memory, content.data(), content.size()), std::free);
+        copy = std::bit_cast<uint64_t>(memory);
+      }
+      call[i].address = copy;
     }
     const std::vector<Micros> times =
         run_steps(decode_plan(from_text<int64_t>(request.at(2))).steps, call, std::stoul(request.at(1)));

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "core/outcome.h"
-#include "core/plan.h"
 #include "device/emulator/cost_meter.h"
 #include "device/emulator/shared_memory.h"
+#include "executor/plan.h"
 
 namespace hone::emulator {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "device/arguments.h"
+#include "executor/arguments.h"
 
 namespace hone::gpu {
 namespace {

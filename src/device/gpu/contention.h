@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/device.h"
-#include "device/gpu/driver.h"
+#include "executor/driver.h"
 
 namespace hone::gpu {
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <random>
 
+#include "compile/toolkit.h"
 #include "core/outcome.h"
-#include "device/arguments.h"
-#include "device/gpu/blas.h"
 #include "device/gpu/contention.h"
 #include "device/gpu/module.h"
 #include "device/gpu/shared_poisoner.h"
+#include "executor/arguments.h"
+#include "executor/blas.h"
 #include "support/error.h"
 
 namespace hone {
@@ -63,7 +64,7 @@ class GpuDevice : public Device {
   GpuDevice() {
     const Driver& api = driver();
     check(api.cuDeviceGet(&card_, 0), "finding a GPU");
-    describe();
+    info_ = describe_card(card_);
     CUcontext context = nullptr;
     check(api.cuDevicePrimaryCtxRetain(&context, card_), "opening the GPU");
     check(api.cuCtxSetCurrent(context), "opening the GPU");
@@ -102,7 +103,7 @@ class GpuDevice : public Device {
     for (size_t part = 0; part < 4; ++part) upload({from.span.address + part * 2 * halves.size()}, as_text(halves));
     const Operand in{{Element::f16, true, 0}, kSize};
     const Gemm gemm{kSize, kSize, kSize, 1, Compute::f32, 1, 0, in, in, {{Element::f16, false, 1}, kSize}};
-    const Seconds time = best_time([&] { enqueue_gemm(gemm, {from.span, to.span}); });
+    const Seconds time = best_time([&] { blas_.enqueue(gemm, {from.span, to.span}); });
     measured.flops_per_second = 2 * kSize * kSize * kSize / time.count();
     return measured;
   }
@@ -143,34 +144,14 @@ class GpuDevice : public Device {
     return bytes;
   }
 
-  std::unique_ptr<Module> load(const Program& program) override { return std::make_unique<GpuModule>(*this, program); }
-
- private:
-  void describe() {
-    const auto attribute = [&](CUdevice_attribute which) {
-      int value = 0;
-      check(driver().cuDeviceGetAttribute(&value, which, card_), "reading the GPU's properties");
-      return value;
-    };
-    std::array<char, 256> name{};
-    size_t memory = 0;
-    const int version = driver().version;
-    check(driver().cuDeviceGetName(name.data(), name.size(), card_), "reading the GPU's name");
-    check(driver().cuDeviceTotalMem(&memory, card_), "reading the GPU's memory size");
-    info_ = {.name = name.data(),
-             .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-             .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-             .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-             .shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-             .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-             .memory_bytes = static_cast<int64_t>(memory),
-             .driver_version = version};
-    require_supported(info_, CUDA_VERSION / 1000);
+  std::unique_ptr<Module> load(const Program& program) override {
+    return std::make_unique<GpuModule>(*this, blas_, program);
   }
 
+ private:
   CUdevice card_ = 0;
   DeviceInfo info_;
+  Blas blas_{[] { return load_cuda_library("cublas"); }};
   std::optional<ClockReader> clock_;
   std::optional<ContentionProbe> probe_;
   std::optional<SharedPoisoner> poisoner_;

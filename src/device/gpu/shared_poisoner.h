@@ -3,7 +3,7 @@
 #include <random>
 
 #include "device/device.h"
-#include "device/gpu/driver.h"
+#include "executor/driver.h"
 
 namespace hone::gpu {
 

@@ -51,7 +51,7 @@ class BoardSolver(Solver):
         with torch.cuda.device(given[0].device):
             outputs = self.solve(*dense)
         for tensor, x, copy in zip(self.given, given, dense, strict=True):
-            if tensor.kind == "given output" and copy is not x:
+            if tensor.is_written() and copy is not x:
                 x.copy_(copy)
         return outputs
 

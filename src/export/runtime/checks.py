@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from .contract import MOST_INT, Tensor
 from .cuda import Card, Kernel, Unfit, require, resident_blocks
-from .plan import Gemm, Launch, Operand, Plan, TensorMap
+from .plan import Gemm, Launch, Operand, Plan, Scalar, TensorMap
 from .plan_format import ELEMENT_BYTES, Compute, Element, ParameterKind, Place
 
-MOST_INT = (1 << 31) - 1
 INTEGER_RANGES = {
     Element.I8: range(-(1 << 7), 1 << 7),
     Element.U8: range(1 << 8),
@@ -19,11 +19,24 @@ INTEGER_RANGES = {
     Element.U64: range(-(1 << 63), 1 << 63),  # a word holds its bits
     Element.BOOLEAN: range(2),
 }
+SCALAR_TYPES = {
+    Element.F32: "torch.float32",
+    Element.F64: "torch.float64",
+    Element.I32: "torch.int32",
+    Element.I64: "torch.int64",
+    Element.BOOLEAN: "torch.bool",
+}
 
 
 class BufferLimit(NamedTuple):
     size: int  # in bytes
     read_only: bool
+    scalar: str = ""  # PyTorch's name of the type, if it is a scalar and not memory
+
+
+def limit_of(tensor: Tensor, values: dict[str, int]) -> BufferLimit:
+    size = math.prod(tensor.size(values)) * tensor.element_bytes
+    return BufferLimit(size, tensor.is_input(), str(tensor.dtype) if tensor.kind == "scalar" else "")
 
 
 def check_plan(plan: Plan, kernels: dict[str, Kernel], tensors: list[BufferLimit], card: Card) -> None:
@@ -66,6 +79,11 @@ class StepChecker(NamedTuple):
         if isinstance(value, TensorMap):
             require(kind == ParameterKind.TENSOR_MAP, f"{what} is a view, but the parameter is not a TensorMap")
             self.tensor_map(what, value)
+        elif isinstance(value, Scalar):
+            given = value.place
+            held = self.buffers[given.buffer].scalar if given.buffer < len(self.buffers) else ""
+            require(held == SCALAR_TYPES.get(given.element) and given.offset == 0, f"{what} is not a scalar")
+            require(kind == ParameterKind.SCALAR and element == given.element, f"{what} is not of its parameter's type")
         elif isinstance(value, Place):
             takes_it = kind == ParameterKind.CONST_POINTER or (kind == ParameterKind.POINTER and not value.read_only)
             require(takes_it and element in (value.element, Element.OTHER), f"{what} is not of its parameter's type")
@@ -76,7 +94,8 @@ class StepChecker(NamedTuple):
             require(fits, f"{what} is {value}, which does not fit its parameter")
 
     def place(self, what: str, place: Place, used_bytes: int) -> None:
-        require(place.buffer < len(self.buffers), f"{what} is not a buffer of this plan")
+        is_memory = place.buffer < len(self.buffers) and not self.buffers[place.buffer].scalar
+        require(is_memory, f"{what} is not a buffer of this plan")
         end, size = place.offset + used_bytes, self.buffers[place.buffer].size
         require(place.offset >= 0 and end <= size, f"{what} spans bytes {place.offset} to {end} of a buffer of {size}")
         require(place.offset % ELEMENT_BYTES[place.element] == 0, f"{what} is not aligned to its elements")

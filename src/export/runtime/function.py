@@ -1,16 +1,25 @@
 """For a file that goes to no leaderboard: kernels run on the caller's current stream."""
 
 import threading
-from ctypes import c_size_t, c_void_p
+from ctypes import c_bool, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import torch
 
+from .arguments import checked_scalar, common_device, separate, write_back
+from .contract import Tensor
 from .cuda import allocate, blas_handle, check, enter_context, library
 from .router import Router
 from .schedule import Schedule
 from .solver import Solver
 
+SCALARS = {
+    "torch.float32": c_float,
+    "torch.float64": c_double,
+    "torch.int32": c_int32,
+    "torch.int64": c_int64,
+    "torch.bool": c_bool,
+}
 BLAS_WORKSPACE_BYTES = 32 << 20  # what cuBLAS asks for on Hopper
 
 # All threads and streams share one handle for each device, since making another is not allowed in a capture.
@@ -37,41 +46,49 @@ def run_on_stream(schedule: Schedule, stream: int, addresses: list[int]) -> None
         schedule.run([*addresses, start])
 
 
+def check_tensors(named: list[tuple[Tensor, Any]]) -> torch.device:
+    device = common_device(named)
+    for tensor, x in named:
+        if not x.is_cuda:
+            raise ValueError(f"{tensor.name} must be on a CUDA device, not on {x.device}")
+        if not x.is_contiguous():
+            raise ValueError(f"{tensor.name} must be contiguous; pass {tensor.name}.contiguous()")
+    return device
+
+
+def scalar_bits(tensor: Tensor, value: Any) -> int:
+    return int.from_bytes(bytes(SCALARS[str(tensor.dtype)](checked_scalar(tensor, value))), "little")
+
+
 class StreamSolver(Solver):
     """A schedule serves every stream, and holds no memory of the GPU's."""
 
     def __init__(self, router: Router) -> None:
         super().__init__(router, schedules_kept=256)
 
-    def solve(self, /, *given: torch.Tensor, **arguments: int) -> list[torch.Tensor]:
-        self.check_tensors(given)
+    def solve(self, /, *given: Any, **arguments: int) -> list[torch.Tensor]:
+        named = list(zip(self.given, given, strict=True))
+        device = check_tensors([(tensor, x) for tensor, x in named if tensor.kind != "scalar"])
         for name, value in arguments.items():
             if not isinstance(value, int):
                 raise TypeError(f"{name} must be an integer, not {value!r}")
-        device = given[0].device
         with torch.cuda.device(device):
-            signature = (part for x in given for part in (x.shape, x.dtype))
+            signature = (
+                part
+                for tensor, x in named
+                for part in (((), tensor.dtype) if tensor.kind == "scalar" else (x.shape, x.dtype))
+            )
             schedule, layouts = self.prepare(device.index, tuple(arguments.items()), *signature)
             outputs = [allocate(*layout) for layout in layouts]
-            aligned = [x if x.data_ptr() % 16 == 0 else x.clone() for x in given]
+            usable = separate(named)
             if schedule is not None:
-                addresses = [x.data_ptr() for x in aligned + outputs]
+                addresses = [
+                    scalar_bits(tensor, x) if tensor.kind == "scalar" else x.data_ptr()
+                    for tensor, x in zip(self.given + self.new, usable + outputs, strict=True)
+                ]
                 run_on_stream(schedule, torch.cuda.current_stream().cuda_stream, addresses)
-        for tensor, x, copy in zip(self.given, given, aligned, strict=True):
-            if tensor.kind == "given output" and copy is not x:
-                x.copy_(copy)
+        write_back(named, usable)
         return outputs
-
-    def check_tensors(self, given: tuple[torch.Tensor, ...]) -> None:
-        for tensor, x in zip(self.given, given, strict=True):
-            if not isinstance(x, torch.Tensor):
-                raise TypeError(f"{tensor.name} must be a tensor, not a {type(x).__name__}")
-            if not x.is_cuda:
-                raise ValueError(f"{tensor.name} must be on a CUDA device, not on {x.device}")
-            if x.device != given[0].device:
-                raise ValueError(f"{tensor.name} is on {x.device}, and {self.given[0].name} on {given[0].device}")
-            if not x.is_contiguous():
-                raise ValueError(f"{tensor.name} must be contiguous; pass {tensor.name}.contiguous()")
 
     def make_schedule(self, device: int, *key: Any) -> tuple[Schedule | None, list[Any]]:
         arguments = {name: int(value) for name, value in key[0]}

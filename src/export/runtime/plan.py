@@ -34,6 +34,10 @@ class TensorMap(NamedTuple):
     swizzle: int
 
 
+class Scalar(NamedTuple):
+    place: Place
+
+
 class Launch(NamedTuple):
     kernel: str  # with its template arguments
     grid: tuple[int, int, int]
@@ -42,7 +46,7 @@ class Launch(NamedTuple):
     shared_bytes: int
     dependent: bool
     cooperative: bool
-    arguments: list[Any]  # each a Place, an int, a float or a TensorMap
+    arguments: list[Any]  # each a Place, an int, a float, a TensorMap or a Scalar
 
 
 class Operand(NamedTuple):
@@ -141,6 +145,8 @@ class PlanDecoder:
             return self.real(self.word())
         if kind == ArgumentKind.BUFFER:
             return self.place()
+        if kind == ArgumentKind.SCALAR:
+            return Scalar(self.place())
         base, head = self.place(), self.group(MapHead)
         require(1 <= head.axes <= MOST_AXES, f"a tensor map has 1 to {MOST_AXES} dimensions")
         return TensorMap(base, tuple(self.group(Axis) for _ in range(head.axes)), head.swizzle)

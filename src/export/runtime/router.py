@@ -1,15 +1,15 @@
 """Chooses a route for each shape, and keeps its plan for all threads."""
 
 import contextlib
-import math
 import threading
 import warnings
 from typing import NamedTuple
 
-from .checks import check_plan
-from .compiler import CORES, PLAN_ENTRY, Compiler, Route
+from .checks import check_plan, limit_of
+from .compiler import CORES, Compiler
 from .contract import Contract
 from .cuda import Kernel, Unfit, card_of, current_device
+from .nvrtc import PLAN_ENTRY, Route
 from .plan import Plan
 
 PLANS_KEPT = 4096
@@ -45,7 +45,7 @@ class Router:
 
     def choose(self, values: dict[str, int]) -> CheckedPlan:
         shape = [values[dim] for dim in self.contract.dims]
-        limits = [tensor.limit(values) for tensor in self.contract.tensors]
+        limits = [limit_of(tensor, values) for tensor in self.contract.tensors]
         for route in self.nearest_first(shape):
             label = f"the kernel for {route.shape or 'any shape'}"
             try:
@@ -81,13 +81,5 @@ class Router:
         self.compiler.build(passes[:CORES])
 
     def nearest_first(self, shape: list[int]) -> list[Route]:
-        routes = sorted(self.routes, key=lambda route: self.distance(route.shape, shape))
+        routes = sorted(self.routes, key=lambda route: self.contract.distance(route.shape, shape))
         return routes[:1] if shape in self.pinned else routes  # a kernel that is being measured has no stand-in
-
-    def distance(self, served: list[int] | None, shape: list[int]) -> float:
-        """The batch counts only between shapes that are otherwise alike."""
-        if served is None:
-            return math.inf
-        weights = [1e-3 if dim == self.contract.batch_dim else 1 for dim in self.contract.dims]
-        ratios = (max(a, 0.5) / max(b, 0.5) for a, b in zip(served, shape, strict=True))
-        return sum(weight * abs(math.log(ratio)) for weight, ratio in zip(weights, ratios, strict=True))

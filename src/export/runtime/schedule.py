@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from .cuda import Kernel, allocate, blas_handle, check, current_device, library
-from .plan import Gemm, Launch, Plan, TensorMap
+from .plan import Gemm, Launch, Plan, Scalar, TensorMap
 from .plan_format import ELEMENT_BYTES, Compute, Element, Place
 
 SCRATCH_ALIGNMENT = 512
@@ -99,6 +99,8 @@ class Schedule:
     def argument(self, value: Any, element: Element) -> Any:
         if isinstance(value, TensorMap):
             return self.tensor_map(value)
+        if isinstance(value, Scalar):  # a call brings its bits in place of an address
+            return self.address(value.place)
         if isinstance(value, Place):
             return self.address(value)
         return {Element.F32: c_float, Element.F64: c_double}.get(element, c_int64)(value)

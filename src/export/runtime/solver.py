@@ -14,7 +14,7 @@ class Solver(threading.local):
     def __init__(self, router: Router, schedules_kept: int) -> None:
         self.router, self.contract, self.given = router, router.contract, router.contract.given()
         self.new = [tensor for tensor in self.contract.tensors if tensor.kind == "new output"]
-        self.places = [(self.given + self.new).index(tensor) for tensor in self.contract.tensors]
+        self.places = [[x.name for x in self.given + self.new].index(tensor.name) for tensor in self.contract.tensors]
         self.prepare = functools.lru_cache(schedules_kept)(self.make_schedule)
 
     def make_schedule(self, device: int, *key: Any) -> tuple[Any, ...]:

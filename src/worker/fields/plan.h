@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/contract.h"
-#include "core/plan.h"
+#include "executor/plan.h"
 #include "worker/fields/macro.h"
 
 namespace hone {
 
-HONE_FIELDS(Tensor, name, element, dims)
+HONE_FIELDS(Tensor, name, element, dims, role)
 HONE_FIELDS(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, lossy,
             deterministic)
 HONE_FIELDS(PlanRequest, role, values)

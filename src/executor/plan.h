@@ -44,7 +44,12 @@ struct TensorMap {
   int64_t swizzle = 0;  // in bytes
 };
 
-using Argument = std::variant<BufferRef, int64_t, double, TensorMap>;
+// An input that a kernel receives by value.
+struct ScalarRef {
+  BufferRef input;
+};
+
+using Argument = std::variant<BufferRef, int64_t, double, TensorMap, ScalarRef>;
 using Extent = std::array<int64_t, 3>;
 
 constexpr int64_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }

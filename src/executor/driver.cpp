@@ -1,8 +1,9 @@
-#include "device/gpu/driver.h"
+#include "executor/driver.h"
 
 #include <fmt/core.h>
 
-#include "core/device_info.h"
+#include <array>
+
 #include "core/no_gpu_error.h"
 #include "core/outcome.h"
 
@@ -73,6 +74,30 @@ void check(CUresult result, std::string_view doing) {
   // A kernel's fault surfaces in whichever call comes next, so that call's name would mislead.
   const Outcome outcome = blame(result);
   throw Fault(outcome, outcome == Outcome::crashed ? message : fmt::format("{}: {}", doing, message));
+}
+
+DeviceInfo describe_card(CUdevice card) {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, which, card), "reading the GPU's properties");
+    return value;
+  };
+  std::array<char, 256> name{};
+  size_t memory = 0;
+  const int version = driver().version;
+  check(driver().cuDeviceGetName(name.data(), name.size(), card), "reading the GPU's name");
+  check(driver().cuDeviceTotalMem(&memory, card), "reading the GPU's memory size");
+  DeviceInfo info{.name = name.data(),
+                  .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                  .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                  .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                  .shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+                  .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+                  .memory_bytes = static_cast<int64_t>(memory),
+                  .driver_version = version};
+  require_supported(info, CUDA_VERSION / 1000);
+  return info;
 }
 
 Event::Event() {

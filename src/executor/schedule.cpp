@@ -1,4 +1,4 @@
-#include "device/schedule.h"
+#include "executor/schedule.h"
 
 #include <fmt/format.h>
 
@@ -78,11 +78,11 @@ void check_map_layout(const TensorMap& map, size_t position) {
 
 class StepChecker {
  public:
-  StepChecker(const DeviceInfo& device, Module& module, std::vector<BufferLimit> buffers)
-      : device_(device), module_(module), buffers_(std::move(buffers)) {}
+  StepChecker(const DeviceInfo& device, Planner& planner, std::vector<BufferLimit> buffers)
+      : device_(device), planner_(planner), buffers_(std::move(buffers)) {}
 
   void operator()(const Launch& launch) {
-    const KernelTraits kernel = module_.traits(launch.kernel);
+    const KernelTraits kernel = planner_.traits(launch.kernel);
     check_launch_fits(launch, kernel, device_);
     require(!launch.dependent || kernel.waits_for_previous_step,
             "the launch is dependent, but the kernel never calls wait_for_previous_step()");
@@ -113,7 +113,8 @@ class StepChecker {
  private:
   // `reach` is the number of elements that are known to be used.
   void check_place(const BufferRef& place, double reach, const std::string& what) const {
-    require(place.buffer < buffers_.size(), "{} is not a buffer of this plan", what);
+    require(place.buffer < buffers_.size() && buffers_[place.buffer].scalar == Element::other,
+            "{} is not a buffer of this plan", what);
     const size_t width = traits(place.element).bytes;
     const double end = static_cast<double>(place.offset) + reach * static_cast<double>(width);
     require(place.offset >= 0 && end <= static_cast<double>(buffers_[place.buffer].bytes),
@@ -158,6 +159,15 @@ class StepChecker {
             "argument {} is a real number, but the parameter is neither float nor double", position);
   }
 
+  void check_argument(const ScalarRef& scalar, const Parameter& parameter, size_t position) const {
+    const BufferRef& input = scalar.input;
+    require(input.buffer < buffers_.size() && input.element != Element::other &&
+                buffers_[input.buffer].scalar == input.element && input.offset == 0,
+            "argument {} is not a scalar of this problem", position);
+    require(parameter.kind == Parameter::Kind::scalar && parameter.element == input.element,
+            "argument {} is a scalar, so the parameter must be of its type, {}", position, traits(input.element).cuda);
+  }
+
   void check_argument(const TensorMap& map, const Parameter& parameter, size_t position) const {
     require(parameter.kind == Parameter::Kind::tensor_map,
             "argument {} is a view, but the parameter is not a TensorMap", position);
@@ -171,7 +181,7 @@ class StepChecker {
   }
 
   const DeviceInfo& device_;
-  Module& module_;
+  Planner& planner_;
   std::vector<BufferLimit> buffers_;
 };
 
@@ -194,9 +204,9 @@ void check_launch_fits(const Launch& launch, const KernelTraits& kernel, const D
   require(device.capability >= 90 || std::ranges::none_of(launch.arguments, is_map), "tensor maps need capability 90");
 }
 
-Schedule make_schedule(const DeviceInfo& device, Module& module, const PlanRequest& request,
+Schedule make_schedule(const DeviceInfo& device, Planner& planner, const PlanRequest& request,
                        std::vector<BufferLimit> tensors) {
-  Schedule schedule{module.plan(encode_request(request, device))};
+  Schedule schedule{planner.plan(encode_request(request, device))};
   schedule.plan = decode_plan(schedule.words);
   require(!schedule.plan.declined, "the plan declines this shape");
 
@@ -208,7 +218,7 @@ Schedule make_schedule(const DeviceInfo& device, Module& module, const PlanReque
   require(scratch <= static_cast<double>(device.memory_bytes) / 2,
           "{:.1f} GiB of scratch is over half of the device's memory", scratch / (1 << 30));
 
-  StepChecker checker(device, module, std::move(tensors));
+  StepChecker checker(device, planner, std::move(tensors));
   for (size_t i = 0; i < schedule.plan.steps.size(); ++i) {
     try {
       std::visit(checker, schedule.plan.steps[i]);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "device/device.h"
+#include "executor/planner.h"
 
 namespace hone {
 

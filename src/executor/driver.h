@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/units.h"
+#include "core/device_info.h"
 #include "support/library.h"
 
 namespace hone::gpu {
@@ -31,7 +31,12 @@ struct Driver : StartedDriver {
   HONE_IMPORT(library, cuDeviceTotalMem);
   HONE_IMPORT(library, cuDeviceGetDefaultMemPool);
   HONE_IMPORT(library, cuDevicePrimaryCtxRetain);
+  HONE_IMPORT(library, cuCtxGetCurrent);
   HONE_IMPORT(library, cuCtxSetCurrent);
+  HONE_IMPORT(library, cuStreamCreate);
+  HONE_IMPORT(library, cuStreamDestroy);
+  HONE_IMPORT(library, cuStreamSynchronize);
+  HONE_IMPORT(library, cuThreadExchangeStreamCaptureMode);
   HONE_IMPORT(library, cuMemPoolSetAttribute);
   HONE_IMPORT(library, cuMemAllocAsync);
   HONE_IMPORT(library, cuMemFreeAsync);
@@ -39,6 +44,8 @@ struct Driver : StartedDriver {
   HONE_IMPORT(library, cuMemcpyDtoDAsync);
   HONE_IMPORT(library, cuMemcpyHtoD);
   HONE_IMPORT(library, cuMemcpyDtoH);
+  HONE_IMPORT(library, cuMemcpyHtoDAsync);
+  HONE_IMPORT(library, cuMemcpyDtoHAsync);
   HONE_IMPORT(library, cuModuleLoadData);
   HONE_IMPORT(library, cuModuleUnload);
   HONE_IMPORT(library, cuModuleGetFunction);
@@ -63,6 +70,9 @@ const Driver& driver();
 // Throws a Fault that says whose fault it is: a kernel's (crashed), a launch's (bad_plan) or the machine's
 // (inconclusive).
 void check(CUresult result, std::string_view doing);
+
+// Throws Error if hone cannot use the card.
+DeviceInfo describe_card(CUdevice card);
 
 class Event {
  public:

@@ -1,18 +1,19 @@
-#include "device/gpu/blas.h"
+#include "executor/blas.h"
 
 #include <fmt/core.h>
 #include <library_types.h>
 
-#include "compile/toolkit.h"
 #include "core/outcome.h"
-#include "device/arguments.h"
-#include "device/gpu/driver.h"
+#include "executor/arguments.h"
+#include "executor/driver.h"
 
 namespace hone::gpu {
 namespace {
 
 // The little of cublas_api.h that is needed, so that a machine without a GPU builds without the 400 MB of cuBLAS.
 using Create = int (*)(void** handle);
+using SetStream = int (*)(void* handle, CUstream stream);
+using SetWorkspace = int (*)(void* handle, uint64_t address, size_t bytes);
 using BatchedGemm = int (*)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
                             uint64_t a, cudaDataType a_type, int lda, int64_t a_stride, uint64_t b, cudaDataType b_type,
                             int ldb, int64_t b_stride, const void* beta, uint64_t c, cudaDataType c_type, int ldc,
@@ -21,18 +22,6 @@ constexpr std::array kComputeTypes{68, 77, 70};  // CUBLAS_COMPUTE_32F, 32F_FAST
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kInvalidValue = 7;
 constexpr int kNotSupported = 15;
-
-struct Blas {
-  Blas() {
-    if (const int status = library.symbol<Create>("cublasCreate_v2")(&handle)) {
-      throw Fault(Outcome::inconclusive, fmt::format("cuBLAS did not start (status {})", status));
-    }
-  }
-
-  SharedLibrary library = load_cuda_library("cublas");
-  BatchedGemm gemm = library.symbol<BatchedGemm>("cublasGemmStridedBatchedEx");
-  void* handle = nullptr;
-};
 
 cudaDataType data_type(const Operand& operand) {
   switch (operand.data.element) {
@@ -49,8 +38,32 @@ cudaDataType data_type(const Operand& operand) {
 
 }  // namespace
 
-void enqueue_gemm(const Gemm& gemm, const Bindings& call) {
-  static const Blas blas;
+struct Blas::Api {
+  SharedLibrary library;
+  BatchedGemm gemm = library.symbol<BatchedGemm>("cublasGemmStridedBatchedEx");
+  SetStream set_stream = library.symbol<SetStream>("cublasSetStream_v2");
+  SetWorkspace set_workspace = library.symbol<SetWorkspace>("cublasSetWorkspace_v2");
+  void* handle = nullptr;
+};
+
+void Blas::start() {
+  if (api_) return;
+  Api api{load_()};
+  if (const int status = api.library.symbol<Create>("cublasCreate_v2")(&api.handle))
+    throw Fault(Outcome::inconclusive, fmt::format("cuBLAS did not start (status {})", status));
+  api_ = std::make_shared<const Api>(api);
+}
+
+void Blas::use(CUstream stream, Span workspace) {
+  start();
+  if (api_->set_stream(api_->handle, stream) != 0 ||
+      api_->set_workspace(api_->handle, workspace.address, workspace.bytes) != 0)
+    throw Fault(Outcome::inconclusive, "cuBLAS refused a stream or a workspace");
+}
+
+void Blas::enqueue(const Gemm& gemm, const Bindings& call) {
+  start();
+  const Api& blas = *api_;
   const std::array single{static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
   const bool wide = gemm.compute == Compute::f64;
   const void* alpha = wide ? static_cast<const void*>(&gemm.alpha) : single.data();

@@ -1,4 +1,4 @@
-#include "device/arguments.h"
+#include "executor/arguments.h"
 
 #include <bit>
 
@@ -23,6 +23,7 @@ std::vector<Parameter> decode_signature(std::string_view bytes) {
 
 uint64_t argument_bits(const Argument& argument, const Parameter& parameter, const Bindings& call) {
   if (const auto* buffer = std::get_if<BufferRef>(&argument)) return address_of(*buffer, call);
+  if (const auto* scalar = std::get_if<ScalarRef>(&argument)) return address_of(scalar->input, call);
   const auto* integer = std::get_if<int64_t>(&argument);
   const double real = integer != nullptr ? static_cast<double>(*integer) : std::get<double>(argument);
   if (parameter.element == Element::f32) return std::bit_cast<uint32_t>(static_cast<float>(real));

@@ -1,14 +1,14 @@
-#include "core/plan.h"
+#include "executor/plan.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <set>
 #include <utility>
 
 #include "core/outcome.h"
-#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -31,6 +31,12 @@ T at_most(T most, int64_t word) {
 
 bool flag(int64_t word) { return at_most(true, word); }
 double real(int64_t word) { return std::bit_cast<double>(word); }
+
+bool is_function_name(std::string name) {
+  for (size_t colons = 0; (colons = name.find("::")) != std::string::npos;) name.replace(colons, 2, "_");
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
 
 void check_limits(const Plan& plan) {
   if (plan.scratch_bytes.size() > plan_format::kMostScratchBuffers) {
@@ -96,10 +102,8 @@ class Decoder {
   std::string kernel(const plan_format::LaunchHead& head) {
     const auto length = at_most<size_t>(plan_format::kMostNameBytes, head.name_bytes);
     const std::string name(reinterpret_cast<const char*>(take((length + 7) / 8).data()), length);
-    if (!is_identifier(replace_all(name, "::", "_"))) {
-      refuse(fmt::format(R"(kernel("{}") is not a function's name; give template arguments after it)",
-                         normalize_text(name)));
-    }
+    if (!is_function_name(name))
+      refuse(fmt::format("kernel({:?}) is not a function's name; give template arguments after it", name));
     const auto values = take(at_most<size_t>(plan_format::kMostTemplateArguments, head.template_arguments));
     return values.empty() ? name : fmt::format("{}<{}>", name, fmt::join(values, ", "));
   }
@@ -121,10 +125,11 @@ class Decoder {
   }
 
   Argument argument() {
-    const ArgumentKind kind = at_most(ArgumentKind::tensor_map, next());
+    const ArgumentKind kind = at_most(ArgumentKind::scalar, next());
     if (kind == ArgumentKind::integer) return next();
     if (kind == ArgumentKind::real) return real(next());
     if (kind == ArgumentKind::buffer) return buffer();
+    if (kind == ArgumentKind::scalar) return ScalarRef{buffer()};
     return tensor_map();
   }
 
