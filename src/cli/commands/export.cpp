@@ -1,12 +1,16 @@
 #include "commands/export.h"
 #include "cli/command.h"
 #include "cli/json_view.h"
+#include "cli/package_view.h"
 #include "cli/selection_view.h"
 #include "cli/terminal.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace hone::cli {
 namespace {
+
+constexpr int64_t kMostSweptShapes = 2000;
 
 using Cards = std::map<std::string, std::vector<Routing>>;
 
@@ -51,7 +55,8 @@ std::string cards_text(const Cards& routed) {
 class ExportCommand : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.describe("Write the champions as one Python file", "hone export -o submission.py");
+    flags.describe("Write the champions as one Python file, or as a package for PyTorch",
+                   "hone export -o submission.py");
     flags.option("id", id_, "One correct attempt instead of the champions");
     flags.option("-o,--output", output_, "The file (default: submission.py); - prints it");
     flags.flag("--force", request_.force, "Replace the file even if hone did not write it, or it was edited");
@@ -59,11 +64,19 @@ class ExportCommand : public Command {
                "Also compile it for B200, H100, A100 and L4, and show which kernels each takes");
     flags.flag("--no-board", no_board_,
                "For your own code: a function on the current stream, as accurate as PyTorch's");
+    flags.option("--package", package_, "Write a project for pip into this folder, whose name is the package's");
+    flags.repeated("--with", more_problems_, "For --package: a further problem");
+    flags.repeated("--range", ranges_, "For --package: the sizes to serve, as in n=1:4096, qr.n=1:4096 or MiB=500");
+    flags.option("--sweep", sweep_, "For --package: how many seeded shapes to judge (default: 64, or 8 emulated)");
+    flags.setting("--seed", "seed", "For --package: chooses those shapes (default: 1)");
     flags.setting("--board", "leaderboard.board", "The board that the file names (default: the problem's)");
     flags.setting("--gpu", "leaderboard.gpu", "The GPU that the file names, and whose champions it prefers");
   }
 
   int run(Context& context) override {
+    if (package_) return write_package(context);
+    if (!more_problems_.empty() || !ranges_.empty() || sweep_)
+      throw UsageError("--with, --range and --sweep are only for --package");
     const std::string file = output_.value_or("submission.py");
     if (file != "-" && !file.ends_with(".py"))
       throw UsageError("{} would not be importable; give a name that ends in .py", file);
@@ -91,8 +104,26 @@ class ExportCommand : public Command {
   }
 
  private:
+  int write_package(Context& context) const {
+    if (id_ || output_ || request_.check_cards)
+      throw UsageError("--package takes no attempt's number, --output or --check");
+    PackageRequest request{.folder = *package_, .more_problems = more_problems_, .force = request_.force};
+    std::ranges::transform(ranges_, std::back_inserter(request.range), parse_range_wish);
+    if (sweep_) {
+      const int64_t shapes = parse_integer(*sweep_).value_or(0);
+      if (shapes < 1 || shapes > kMostSweptShapes)
+        throw UsageError("--sweep takes a number from 1 to {}", kMostSweptShapes);
+      request.sweep = shapes;
+    }
+    const PackageResult package = export_package(context, request);
+    say_package_remarks(package);
+    context.json() ? print_json(package_json(package, *package_)) : print(package_text(package, *package_));
+    return 0;
+  }
+
   ExportRequest request_;
-  std::optional<std::string> id_, output_;
+  std::optional<std::string> id_, output_, package_, sweep_;
+  std::vector<std::string> more_problems_, ranges_;
   bool no_board_ = false;
 };
 

@@ -1,0 +1,5 @@
+from product import product
+
+
+def reference(x, w):
+    return product(x, w)

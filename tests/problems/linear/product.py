@@ -1,0 +1,2 @@
+def product(x, w):
+    return x @ w
