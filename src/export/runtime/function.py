@@ -13,7 +13,7 @@ from .router import Router
 from .schedule import Schedule
 from .solver import Solver
 
-SCALARS = {
+SCALARS: dict[str, Any] = {
     "torch.float32": c_float,
     "torch.float64": c_double,
     "torch.int32": c_int32,

@@ -38,7 +38,8 @@ def lists(*values: Sequence[int]) -> Any:
 
 def add_operator(space: str, name: str, slots: list[tuple[str, torch.dtype]]) -> int:
     """Gives an operator its CUDA kernel, and returns the number that a call has to pass first."""
-    codes, number = [], c_int64()
+    codes: list[int] = []
+    number = c_int64()
     for kind, dtype in slots:
         codes += KINDS[kind], Element(TYPES.split().index(str(dtype).removeprefix("torch.")))
     with LOCK:
