@@ -47,6 +47,7 @@ class Problem:
         self.request: dict[str, Any] = {"values": values, "inputs": [], "outputs": []}
         for name, (dtype, dims, *tolerance) in tensors.items():
             spec = {"name": name, "dtype": dtype, "dims": dims, "size": [values[dim] for dim in dims]}
+            spec |= {"scalar": False, "inout": False}
             self.request["outputs" if tolerance else "inputs"].append(
                 spec | dict(zip(("rtol", "atol"), tolerance, strict=False))
             )

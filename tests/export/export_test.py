@@ -1,7 +1,9 @@
 """An export's Python side."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
+from common import ROOT
 from stand_in import StandIn, torch
 
 
@@ -10,6 +12,24 @@ class WithoutGpu(StandIn):
         module = super().load(problem, *flags)
         module.load_extension = lambda source: None
         return module
+
+    def test_scalars_travel_by_value_and_a_tensor_that_is_written_in_place_by_its_own_address(self):
+        module = self.load(str(ROOT / "tests/problems/sparse_step"))
+        kinds, element = module.ParameterKind, module.Element
+        scalars = module.Scalar(self.place(3)), module.Scalar(self.place(4)._replace(element=element.I32))
+        self.make_plan = lambda route: module.Plan([], [self.step(self.place(5), *scalars)])
+        parameters = [self.pointer, (kinds.SCALAR, element.F32), (kinds.SCALAR, element.I32)]
+        self.kernel = self.kernel._replace(parameters=parameters)
+        table, grad = (self.on_card(3, 3, dtype=torch.float32) for _ in range(2))
+        index = self.on_card(3, dtype=torch.int32)
+        with mock.patch.object(torch.autograd.graph, "increment_version", create=True) as changed:
+            for lr, step in (1, 7), (-2.0, -1):
+                self.assertIsNone(module.sparse_step(table, index, grad, lr, step))
+        wanted = [[table.data_ptr(), 0x3F800000, 7], [table.data_ptr(), 0xC0000000, 0xFFFFFFFF]]
+        self.assertEqual([arguments for _, arguments in self.launches], wanted)
+        self.assertEqual((len(self.shapes), changed.call_count), (1, 2))
+        with self.assertRaisesRegex(TypeError, "step must be an integer"):
+            module.sparse_step(table, index, grad, 1, 0.5)
 
     def test_function_launches_on_the_current_stream_with_its_arguments(self):
         attention, (q, k, v) = self.load("attention").attention, (self.on_card(2, 3, 5, 64) for _ in "qkv")

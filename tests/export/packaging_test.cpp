@@ -1,4 +1,6 @@
 // `hone export --package`: the range, its sweep, and the folder. package_test.py uses what it writes.
+#include <SQLiteCpp/Database.h>
+
 #include <set>
 
 #include "export/package/package.h"
@@ -97,6 +99,17 @@ TEST_F(Packaging, UsersFilesAndEditsAreKept) {
   EXPECT_EQ(space_.read("fast/fast/_problems.py"), "edited");
   EXPECT_TRUE(exited(package({"--force"}), 0));
   EXPECT_EQ(space_.read("fast/notes.md"), "mine");
+}
+
+TEST_F(Packaging, ChampionsAreNotReplacedFromAFolderWithoutTheirLedger) {
+  space_.write("quick.cu", repeating(1));
+  ASSERT_TRUE(exited(space_.hone({"try", "quick.cu"}), 0, "promoted"));
+  SQLite::Database(space_.path("runs/hone.db").string(), SQLite::OPEN_READWRITE)
+      .exec("UPDATE benches SET emulated = 0, device = 'a card'");
+  ASSERT_TRUE(exited(package({"--sweep", "1"}), 0));
+  fs::remove(space_.path("runs/hone.db"));
+  EXPECT_TRUE(exited(package({"--sweep", "1"}), 2, "holds champions"));
+  EXPECT_THAT(space_.read("fast/README.md"), testing::HasSubstr("attempt 2"));
 }
 
 TEST_F(Packaging, MistakesAreNamedBeforeAnythingIsJudged) {

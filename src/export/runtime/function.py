@@ -88,6 +88,8 @@ class StreamSolver(Solver):
                 ]
                 run_on_stream(schedule, torch.cuda.current_stream().cuda_stream, addresses)
         write_back(named, usable)
+        for x in (x for tensor, x in named if tensor.kind == "inout"):
+            torch.autograd.graph.increment_version(x)  # or a backward pass that has saved it would go on unawares
         return outputs
 
     def make_schedule(self, device: int, *key: Any) -> tuple[Schedule | None, list[Any]]:
