@@ -6,10 +6,10 @@ add_library(hone_torch MODULE torch/library.cpp torch/operator.cpp ../core/devic
                               ../support/library.cpp $<TARGET_OBJECTS:hone_executor>)
 target_include_directories(hone_torch PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hone_torch PRIVATE cuda_headers ${CMAKE_DL_LIBS})
-target_link_options(hone_torch PRIVATE -s LINKER:--gc-sections,--no-undefined,-Bsymbolic)
+target_link_options(hone_torch PRIVATE -s LINKER:--gc-sections,-Bsymbolic $<$<NOT:$<BOOL:${HONE_SANITIZE}>>:-Wl,--no-undefined>)
 set_target_properties(hone_torch PROPERTIES UNITY_BUILD ${HONE_UNITY} UNITY_BUILD_BATCH_SIZE 0
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 foreach(target hone_executor hone_torch)
   target_compile_definitions(${target} PRIVATE FMT_HEADER_ONLY)
-  target_compile_options(${target} PRIVATE -ffunction-sections -fvisibility=hidden -fno-sanitize=all)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fvisibility=hidden)
 endforeach()
