@@ -62,6 +62,11 @@ std::vector<Case> parse_cases(const Problem& problem, const std::string& text) {
   return {input};
 }
 
+Shape resize_batch(const Problem& problem, const Shape& shape, int64_t batch) {
+  const Shape resized = problem.with_batch(shape, batch);
+  return problem.contract.objection(resized).empty() ? resized : shape;
+}
+
 std::string describe_tolerance(const Problem& problem) {
   if (!problem.torch) return "";
   if (problem.torch->has_check()) return "check() in problem.py decides whether the outputs are right.";

@@ -100,6 +100,9 @@ struct Problem {
   [[nodiscard]] Shape with_batch(Shape shape, int64_t batch) const;
 };
 
+// The shape with a batch of `batch`, or as it is if the problem allows no such shape.
+Shape resize_batch(const Problem& problem, const Shape& shape, int64_t batch);
+
 // "640x512 dense 2": a shape, a family and its parameters. A shape alone means every family. Throws UsageError.
 std::vector<Case> parse_cases(const Problem& problem, const std::string& text);
 

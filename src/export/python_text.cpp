@@ -123,10 +123,12 @@ std::string python_plan_format() {
   }
   std::vector<size_t> bytes;
   std::ranges::transform(kElements, std::back_inserter(bytes), &ElementTraits::bytes);
+  std::vector<std::string> types;
+  for (const ElementTraits& element : kElements) types.push_back(fmt::format("torch.{}", element.torch));
   return fmt::format(
       "import enum\nfrom typing import NamedTuple\n\n# From hone/plan_format.cuh, which describes them.\n"
-      "{}ELEMENT_BYTES = [{}]\n{}",
-      constants, fmt::join(bytes, ", "), classes);
+      "{}ELEMENT_BYTES = [{}]\nELEMENT_TYPES = {}\n{}",
+      constants, fmt::join(bytes, ", "), python_list(types), classes);
 }
 
 }  // namespace hone

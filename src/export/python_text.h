@@ -20,7 +20,7 @@ std::string python_comment(std::string_view text);  // one line, without its end
 // With exact arithmetic, on a dict `d` of the dimensions.
 std::string python_expression(const Expression& expression);
 
-// The constants, codes and groups of hone/plan_format.cuh, and the size of each element.
+// The constants, codes and groups of hone/plan_format.cuh, and the size and PyTorch's type of each element.
 std::string python_plan_format();
 
 }  // namespace hone

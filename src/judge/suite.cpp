@@ -90,11 +90,6 @@ std::vector<Case> Suite::everything() const {
   return cases;
 }
 
-Shape resize_batch(const Problem& problem, const Shape& shape, int64_t batch) {
-  const Shape resized = problem.with_batch(shape, batch);
-  return problem.contract.objection(resized).empty() ? resized : shape;
-}
-
 Shape cut_batch(const Problem& problem, Shape shape, size_t bytes, int64_t least) {
   for (int64_t batch = batch_of(problem, shape) / 2; batch >= least; batch /= 2) {
     if (tensor_bytes(problem.contract, shape) > bytes) shape = resize_batch(problem, shape, batch);

@@ -34,9 +34,6 @@ class Suite {
   std::vector<Case> tests_;
 };
 
-// The shape with a batch of `batch`, or as it is if the problem allows no such shape.
-Shape resize_batch(const Problem& problem, const Shape& shape, int64_t batch);
-
 // The shape with its batch halved until its tensors take at most `bytes`, or until that would leave under `least`.
 Shape cut_batch(const Problem& problem, Shape shape, size_t bytes, int64_t least = 1);
 

@@ -27,8 +27,11 @@ class StructWriter {
   // As a candidate sees them.
   void call(const Contract& contract) {
     for (const Tensor& input : contract.inputs) {
-      input.is_inout() ? static_cast<void>(++buffers_)
-                       : field(input.is_scalar() ? "ScalarInput<" : "Buffer<const ", input);
+      if (input.is_inout()) {
+        ++buffers_;  // its field is its output's
+      } else {
+        field(input.is_scalar() ? "ScalarInput<" : "Buffer<const ", input);
+      }
     }
     for (const Tensor& output : contract.outputs)
       field("Buffer<", output, output.is_inout() ? "; an input that is updated in place" : "");

@@ -111,22 +111,20 @@ std::string profile_summary(const DraftProfile& profile, const Case& input, bool
          fmt::format("; the slowest phase is {}, with {:.0f}% of {}", phase.name, 100 * phase.share, phase.kernel);
 }
 
-DraftTest run_check(DraftTester& tester, const ToolInput& input, const Shape& shape) {
-  if (!input.arguments.word("case").empty()) return tester.check(input.kernel(), named_case(input));
-  return tester.check(input.kernel(), shape, input.arguments.flag("thorough"));
+DraftTest run_check(DraftTester& tester, const ToolInput& input, const Candidate& kernel, const Shape& shape) {
+  if (!input.arguments.word("case").empty()) return tester.check(kernel, named_case(input));
+  return tester.check(kernel, shape, input.arguments.flag("thorough"));
 }
 
-DraftTest emulate_check(const ToolInput& input) {
+DraftTest emulate_check(const ToolInput& input, const Candidate& kernel) {
   DraftTester* emulator = nullptr;
   try {
     emulator = &input.context.emulator();
   } catch (const Error& error) {
     throw Fault(Outcome::inconclusive, fmt::format("the emulator cannot start: {}", error.what()));
   }
-  const Problem& problem = input.context.problem;
-  const Shape smaller = problem.with_batch(input.turn.shape, kEmulatedBatch);
   DraftTest test =
-      run_check(*emulator, input, problem.contract.objection(smaller).empty() ? smaller : input.turn.shape);
+      run_check(*emulator, input, kernel, resize_batch(input.context.problem, input.turn.shape, kEmulatedBatch));
   test.device_time = {};
   if (test.verdict.outcome == Outcome::timeout) test.verdict.detail += "; if the case is large, try a smaller one";
   return test;
@@ -137,7 +135,8 @@ DraftTest emulate_check(const ToolInput& input) {
 ToolResult check(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const bool emulates = input.context.emulates(input.arguments);
-  const DraftTest test = emulates ? emulate_check(input) : run_check(*input.context.tester, input, input.turn.shape);
+  const DraftTest test =
+      emulates ? emulate_check(input, kernel) : run_check(*input.context.tester, input, kernel, input.turn.shape);
   const std::vector<CaseResult>& cases = test.verdict.cases;
   const double worst = test.verdict.gate_use();
   std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());

@@ -19,8 +19,8 @@ namespace {
 
 constexpr const char* kWhileCallsWait =
     "If the GPU is on another machine, the calls that need it wait, and are answered later in one batch. Each tests "
+    "the draft as it was at that call. The others, and an `emulated` check, answer at once. So make a draft right on "
     "the "
-    "draft as it was at that call. The others, and an `emulated` check, answer at once. So make a draft right on the "
     "emulator first, and put several variants into each batch.\n";
 
 std::string state_name(const EpisodeState& state) {

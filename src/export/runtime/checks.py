@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from .contract import MOST_INT, Tensor
 from .cuda import Card, Kernel, Unfit, require, resident_blocks
 from .plan import Gemm, Launch, Operand, Plan, Scalar, TensorMap
-from .plan_format import ELEMENT_BYTES, Compute, Element, ParameterKind, Place
+from .plan_format import ELEMENT_BYTES, ELEMENT_TYPES, Compute, Element, ParameterKind, Place
 
 INTEGER_RANGES = {
     Element.I8: range(-(1 << 7), 1 << 7),
@@ -18,13 +18,6 @@ INTEGER_RANGES = {
     Element.I64: range(-(1 << 63), 1 << 63),
     Element.U64: range(-(1 << 63), 1 << 63),  # a word holds its bits
     Element.BOOLEAN: range(2),
-}
-SCALAR_TYPES = {
-    Element.F32: "torch.float32",
-    Element.F64: "torch.float64",
-    Element.I32: "torch.int32",
-    Element.I64: "torch.int64",
-    Element.BOOLEAN: "torch.bool",
 }
 
 
@@ -82,7 +75,7 @@ class StepChecker(NamedTuple):
         elif isinstance(value, Scalar):
             given = value.place
             held = self.buffers[given.buffer].scalar if given.buffer < len(self.buffers) else ""
-            require(held == SCALAR_TYPES.get(given.element) and given.offset == 0, f"{what} is not a scalar")
+            require(held == ELEMENT_TYPES[given.element] and given.offset == 0, f"{what} is not a scalar")
             require(kind == ParameterKind.SCALAR and element == given.element, f"{what} is not of its parameter's type")
         elif isinstance(value, Place):
             takes_it = kind == ParameterKind.CONST_POINTER or (kind == ParameterKind.POINTER and not value.read_only)

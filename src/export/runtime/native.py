@@ -11,12 +11,11 @@ from typing import Any
 import torch
 
 from .cuda import Unfit
-from .plan_format import Element
+from .plan_format import ELEMENT_TYPES
 
 LOCK = threading.RLock()  # held around every call of the library
 
 KINDS = {"input": 0, "scalar": 1, "inout": 2, "dimension": 3, "new output": 4}  # Operator::Kind
-TYPES = "- float32 float64 float16 bfloat16 float8_e4m3fn int8 uint8 int16 uint16 int32 uint32 int64 uint64 bool"
 
 
 @functools.cache
@@ -41,7 +40,7 @@ def add_operator(space: str, name: str, slots: list[tuple[str, torch.dtype]]) ->
     codes: list[int] = []
     number = c_int64()
     for kind, dtype in slots:
-        codes += KINDS[kind], Element(TYPES.split().index(str(dtype).removeprefix("torch.")))
+        codes += KINDS[kind], ELEMENT_TYPES.index(str(dtype))
     with LOCK:
         call("hone_add_operator", space.encode(), name.encode(), lists(codes), byref(number))
     return number.value
