@@ -74,6 +74,10 @@ class DraftTester {
   // The cases that time() runs on this device.
   [[nodiscard]] virtual const std::vector<Case>& benchmarks() const = 0;
 
+  // Compiles what the calls below would at this shape, so that they find it in the cache. A draft's faults are left
+  // for them to report.
+  virtual void prepare(const Candidate& draft, const Shape& shape) = 0;
+
   // The small cases and the benchmarks at `shape`, up to the first that fails. With `thorough`, the judge's whole gate
   // for that shape, and all that fail.
   virtual DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) = 0;

@@ -59,6 +59,10 @@ void conclude_correct(Verdict& verdict) {
 
 }  // namespace
 
+void PooledTester::prepare(const Candidate& draft, const Shape& shape) {
+  test(draft, timed_at(shape).front(), [&](Examination& exam) { exam.workload(timed_at(shape)); });
+}
+
 DraftTest PooledTester::check(const Candidate& draft, const Shape& shape, bool thorough) {
   return test(draft, timed_at(shape).front(), [&](Examination& exam) {
     const std::vector<Case> opening = joined(suite_.small(), timed_at(shape));

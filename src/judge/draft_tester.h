@@ -13,6 +13,7 @@ class PooledTester : public DraftTester {
 
   [[nodiscard]] const std::vector<Case>& benchmarks() const override { return suite_.benchmarks(); }
 
+  void prepare(const Candidate& draft, const Shape& shape) override;
   DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) override;
   DraftTest check(const Candidate& draft, const Case& input) override;
   DraftTest time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) override;

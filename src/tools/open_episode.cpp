@@ -9,6 +9,7 @@
 #include "agent/reply.h"
 #include "core/includes.h"
 #include "support/error.h"
+#include "support/parallel.h"
 #include "support/secrets.h"
 #include "support/text.h"
 #include "tools/reports.h"
@@ -141,11 +142,41 @@ std::optional<Episode::Step> OpenEpisode::next_to_run() const {
   return std::nullopt;
 }
 
+// Those of the calls that will use the device, up to the first whose draft is not known yet.
+std::vector<Candidate> OpenEpisode::waiting_kernels() const {
+  std::vector<Candidate> kernels;
+  for (const Episode::Step& step : episode_.steps()) {
+    if (step.result != nullptr) continue;
+    if (step.call->name == "edit") break;
+    if (!uses_device(*step.call) || !objection(step).empty()) continue;
+    try {
+      const ToolArguments arguments(find_tool(step.call->name)->definition, step.call->arguments);
+      const ToolInput input{context_, episode_, step.number, call_.turn, parent_, draft(step.number), arguments};
+      if (Candidate kernel = input.kernel(); std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
+    } catch (const UsageError&) {
+      continue;  // the call reports it in its turn
+    } catch (const Fault&) {
+      continue;
+    }
+  }
+  return kernels;
+}
+
+// Calls run one after another, but their variants can compile side by side while the device would stand idle.
+void OpenEpisode::compile_ahead() {
+  std::vector<Candidate> kernels = waiting_kernels();
+  const auto is_compiled = [&](const Candidate& kernel) { return std::ranges::count(compiled_ahead_, kernel) > 0; };
+  if (kernels.size() < 2 || std::ranges::all_of(kernels, is_compiled)) return;
+  parallel_for(kernels.size(), core_count(), [&](size_t i) { context_.tester->prepare(kernels[i], call_.turn.shape); });
+  compiled_ahead_ = std::move(kernels);
+}
+
 void OpenEpisode::run_waiting(const std::function<void(const std::string&)>& on_call) {
   for (end_if_due(); const std::optional<Episode::Step> step = next_to_run(); end_if_due()) {
     throw_if_stopped();
     if (on_call) on_call(clip(step->call->name, 60));
     const Clock::time_point start = Clock::now();
+    if (context_.tester != nullptr && uses_device(*step->call)) compile_ahead();
     ToolResult result = run(*step);
     result.duration = Clock::now() - start;
     record(*step, std::move(result));

@@ -41,6 +41,8 @@ class OpenEpisode {
   [[nodiscard]] std::optional<Episode::Step> next_to_run() const;
   [[nodiscard]] std::string objection(const Episode::Step& step) const;
   [[nodiscard]] std::optional<int> repeated_call(const Episode::Step& step, const EpisodeTool& tool) const;
+  [[nodiscard]] std::vector<Candidate> waiting_kernels() const;
+  void compile_ahead();
   [[nodiscard]] ToolResult run(const Episode::Step& step) const;
   [[nodiscard]] std::pair<Candidate, std::string> handed_in() const;
   void record(const Episode::Step& step, ToolResult result);
@@ -50,6 +52,7 @@ class OpenEpisode {
   Episode episode_;
   Call call_;
   Candidate parent_;
+  std::vector<Candidate> compiled_ahead_;
 };
 
 }  // namespace hone
