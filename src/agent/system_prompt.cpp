@@ -50,6 +50,7 @@ std::vector<std::string> write_system_prompts(const Problem& problem, const Devi
                       {"tolerance", describe_tolerance(problem)},
                       {"residuals", problem.torch ? "" : join(contract.residuals, ", ")},
                       {"deterministic", std::ranges::count(contract.deterministic, bench.accuracy) > 0},
+                      {"for_board", problem.board.has_value()},
                       {"library", read_text(data_root() / "kernels/include/README.md")},
                       {"device", device.name},
                       {"emulated", device.emulated},

@@ -74,6 +74,14 @@ TEST(SystemPrompt, HasTheToleranceAndTheReferenceOfAProblemInPyTorch) {
               AllOf(HasSubstr("problem.py\n```python\ndef reference(a):"), HasSubstr("0.005")));
 }
 
+TEST(SystemPrompt, NamesTheWordThatABoardRefusesOnlyForAProblemWithABoard) {
+  Problem problem = square();
+  problem.board = Board();
+  EXPECT_THAT(prompt_for(problem, problem.general.candidate).system, HasSubstr(R"(the word "stream")"));
+  problem.board.reset();
+  EXPECT_THAT(prompt_for(problem, problem.general.candidate).system, Not(HasSubstr(R"(the word "stream")")));
+}
+
 TEST(ShippedChampions, EachFitsADefaultPrompt) {
   for (const std::string& name : problem_names()) {
     const Problem problem = load_problem(find_problem(name));
