@@ -12,7 +12,7 @@ flops: 4 / 3 * batch * n * n * n
 
 families: [dense, upper, diagonal, rankdef, nearrank, clustered, band, nearcollinear, rowscale, mixed,
            gram, kahan, hilbert, ones, zero, zerofirst, huge, tiny, vast, minute, companion, lopsided,
-           graded, scattered, soap, nearidentity]
+           graded, scattered, soap, nearidentity, borderline]
 parameters: {cond: 0}  # columns shrink by this many decades from the first to the last
 accuracy: [board, strict]
 own_data_accuracy: strict
@@ -81,3 +81,10 @@ tests:
   - 2x777 mixed 2
   - 2x1500 mixed 2
   - 70000x4 mixed 1
+  # Enough matrices that some of each structure fall close to a kernel's thresholds.
+  - 2000x32 borderline 0
+  - 2000x176 borderline 0
+  - 1000x352 borderline 0
+  - 1000x512 borderline 0
+  - 300x1024 borderline 0
+  - 44x2048 borderline 0

@@ -26,7 +26,7 @@ nlohmann::json describe_task(const Problem& problem, const std::string& accuracy
   nlohmann::json cases = nlohmann::json::array();
   for (const Case& input : problem.benchmarks) {
     cases.push_back({{"shape", input.shape.dims},
-                     {"generate", generate_request(problem.contract, input).values},
+                     {"generate", generate_request(problem.contract, input, accuracy).values},
                      {"check", check_request(problem.contract, input.shape, accuracy).values}});
     if (problem.torch) cases.back()["request"] = reference_request(problem.contract, *problem.torch, input);
   }

@@ -58,7 +58,7 @@ std::vector<KernelCall> Grader::make_calls(const Case& input, size_t count) {
     }
     bindings[i].push_back(slot<uint64_t>(seeds, i));
   }
-  on_.run(generate_request(contract, input), std::move(bindings));
+  on_.run(generate_request(contract, input, on_.rules.accuracy), std::move(bindings));
   return calls;
 }
 

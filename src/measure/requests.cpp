@@ -13,10 +13,11 @@ int64_t position(const std::vector<std::string>& names, const std::string& name)
 
 }  // namespace
 
-PlanRequest generate_request(const Contract& contract, const Case& input) {
+PlanRequest generate_request(const Contract& contract, const Case& input, const std::string& accuracy) {
   PlanRequest request{Role::generate, input.shape.dims};
   request.values.push_back(position(contract.families, unstressed(input).family));
   for (const double parameter : input.parameters) request.values.push_back(std::bit_cast<int64_t>(parameter));
+  request.values.push_back(position(contract.accuracies, accuracy));
   return request;
 }
 
@@ -36,7 +37,7 @@ std::vector<PlanRequest> problem_requests(const Contract& contract, const std::v
                                           const std::string& accuracy) {
   std::set<PlanRequest> requests{inspect_request(Element::other, 0, 0, false)};  // one kernel inspects every buffer
   for (const Case& input : cases) {
-    requests.insert(generate_request(contract, input));
+    requests.insert(generate_request(contract, input, accuracy));
     requests.insert(check_request(contract, input.shape, accuracy));
   }
   return {requests.begin(), requests.end()};

@@ -11,7 +11,7 @@ namespace hone {
 // What the plans of a problem are asked. The generated hone/io.cuh and hone/inspect.cuh read these values.
 
 inline PlanRequest solve_request(const Shape& shape) { return {Role::solve, shape.dims}; }
-PlanRequest generate_request(const Contract& contract, const Case& input);
+PlanRequest generate_request(const Contract& contract, const Case& input, const std::string& accuracy);
 PlanRequest check_request(const Contract& contract, const Shape& shape, const std::string& accuracy);
 PlanRequest inspect_request(Element element, size_t bytes, size_t guard_bytes, bool is_input);
 

@@ -67,6 +67,7 @@ std::string make_io_header(const std::string& io, const Contract& contract) {
   StructWriter generate(contract);
   generate.number("Family", "family");
   for (const std::string& parameter : contract.parameters) generate.number("double", parameter);
+  generate.number("Accuracy", "accuracy");
   generate.buffers(contract.inputs, false);
   generate.buffers({{"seed", Element::u64}}, true);
 

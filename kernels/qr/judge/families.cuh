@@ -4,6 +4,7 @@
 #include <hone/random.cuh>
 #include <hone/reduce.cuh>
 
+#include "judge/borderline.cuh"
 #include "judge/form_q.cuh"
 
 // Six in twelve matrices of a mixed batch are dense.
@@ -78,13 +79,15 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
 }
 
 // `product` holds `product_count` entries, and repeats if the batch has more.
-__global__ void fill_input(float* a, int64_t count, int n, Family family, float cond, const uint64_t* seed,
+__global__ void fill_input(float* a, int64_t count, int n, Family family, float cond, bool strict, const uint64_t* seed,
                            const double* product, int64_t product_count) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     const Entry at = locate(i, n, n);
     const Random matrix = Random{*seed}[at.matrix];
-    a[i] = entry(family == Family::mixed ? draw_family(matrix[n]) : family, matrix, at.row, at.column, n, cond,
-                 product_count > 0 ? product[i % product_count] : 0);
+    const Family own = family == Family::mixed ? draw_family(matrix[n]) : family;
+    a[i] = own == Family::borderline
+               ? borderline_entry(matrix, at.row, at.column, n, strict)
+               : entry(own, matrix, at.row, at.column, n, cond, product_count > 0 ? product[i % product_count] : 0);
   }
 }
 
@@ -147,6 +150,6 @@ inline void plan_inputs(Plan& plan, const QrCase& io) {
     }
     plan.gemm({n, n, n, 1, {q, n}, {work, n}, {product, n}, 1, 0, Compute::f64});
   }
-  plan.launch(kernel("fill_input"), elementwise(plan, count), io.a, count, n, io.family, io.cond, io.seed, product,
-              product_count);
+  plan.launch(kernel("fill_input"), elementwise(plan, count), io.a, count, n, io.family, io.cond,
+              io.accuracy == Accuracy::strict, io.seed, product, product_count);
 }
