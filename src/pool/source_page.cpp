@@ -10,7 +10,7 @@ namespace hone {
 namespace {
 
 // The tool's columns, and what a warp waits for in each. Those that are not listed keep the tool's name.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kStalls{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> kStalls{{
     {"stall_long_sb", "global memory"},
     {"stall_short_sb", "shared memory or special functions"},
     {"stall_barrier", "a barrier"},
@@ -23,6 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kStalls{
     {"stall_branch_resolving", "a branch"},
     {"stall_no_inst", "the instruction cache"},
     {"stall_imc", "the constant cache"},
+    {"stall_drain", "its stores, at its end"},
     {"stall_not_selected", "its turn"},
     {"stall_selected", "nothing"},
 }};

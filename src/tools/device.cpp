@@ -53,23 +53,44 @@ ToolResult result_of(const DraftTest& test, const Candidate& kernel, const std::
   return result;
 }
 
-std::string race_lines(const DraftTest& test, bool emulated) {
+// Whom a draft races.
+struct Rival {
+  std::string name = "the champion";
+  std::optional<Champion> kernel;
+};
+
+Rival rival_of(const ToolInput& input) {
+  const int64_t call = input.arguments.integer("against").value_or(0);
+  if (call == 0) {
+    const std::vector<Champion> champions = input.context.ledger.champions(input.context.bench);
+    const Champion* champion = champion_of(champions, input.turn.shape);
+    return {.kernel = champion != nullptr ? std::optional(*champion) : std::nullopt};
+  }
+  const std::vector<Episode::Step> steps = input.episode.steps();
+  const auto step = std::ranges::find(steps, call, &Episode::Step::number);
+  if (step == steps.end() || !step->has(Effect::passed))
+    throw UsageError("call {} is no check, time or profile that passed", call);
+  return {fmt::format("call {}", call), Champion{.shape = input.turn.shape, .candidate = step->result->kernel.value()}};
+}
+
+std::string race_lines(const DraftTest& test, const std::string& rival_name, bool emulated) {
   std::string text;
   for (const CaseResult& own : test.verdict.cases) {
     if (!own.timing) continue;
     text += fmt::format("{}: {}", to_string(own.input), format_time(own.timing->median, emulated, own.timing->error));
     const auto rival = std::ranges::find(test.champion_cases, own.input, &CaseResult::input);
     if (rival != test.champion_cases.end() && rival->timing)
-      text += ", the champion " + format_time(rival->timing->median, emulated, rival->timing->error);
+      text += fmt::format(", {} {}", rival_name, format_time(rival->timing->median, emulated, rival->timing->error));
     text += "\n";
   }
   return text;
 }
 
-std::string race_summary(const ShapeResult& race, const Candidate& kernel, bool emulated) {
+std::string race_summary(const ShapeResult& race, const Candidate& kernel, const std::string& rival_name,
+                         bool emulated) {
   std::string text = fmt::format("{} at {}", format_time(race.time, emulated, race.error), to_string(race.shape));
   if (const std::optional<Speedup>& speedup = race.speedup) {
-    text += fmt::format(", {:.3f} times the champion's speed ({:.3f} to {:.3f})", speedup->estimate, speedup->low,
+    text += fmt::format(", {:.3f} times {}'s speed ({:.3f} to {:.3f})", speedup->estimate, rival_name, speedup->low,
                         speedup->high);
   }
   return kernel.knobs.empty() ? text : text + ", with " + clip(to_string(kernel.knobs), 200);
@@ -152,15 +173,14 @@ ToolResult check(const ToolInput& input) {
 ToolResult time(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const Bench& bench = input.context.bench;
-  const std::vector<Champion> champions = input.context.ledger.champions(bench);
-  const Champion* champion = champion_of(champions, input.turn.shape);
-  const DraftTest test = input.context.tester->time(kernel, input.turn.shape,
-                                                    champion != nullptr ? std::optional(*champion) : std::nullopt);
+  const Rival rival = rival_of(input);
+  const DraftTest test = input.context.tester->time(kernel, input.turn.shape, rival.kernel);
   if (!is_correct(test.verdict.outcome)) return result_of(test, kernel, "");
   const ShapeResult& race = test.verdict.shapes.at(0);
-  ToolResult result = result_of(test, kernel, race_summary(race, kernel, bench.emulated));
+  ToolResult result = result_of(test, kernel, race_summary(race, kernel, rival.name, bench.emulated));
   result.time = race.time;
-  result.text += race_lines(test, bench.emulated) +
+  if (rival.kernel && !race.speedup) result.text += "Its rival failed, so it ran alone.\n";
+  result.text += race_lines(test, rival.name, bench.emulated) +
                  section("Steps, timed one by one:", step_lines(race.steps, bench.emulated)) +
                  section("Kernels:", kernel_lines(test.verdict.kernels));
   return result;

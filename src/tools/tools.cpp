@@ -53,7 +53,10 @@ const std::vector<EpisodeTool>& catalogue() {
        tools::check},
       {{"time",
         "Checks the draft, and races it against the champion on each timed case of this turn's shape.",
-        {knobs}},
+        {{"against", integer,
+          "Race the draft that passed in the call of this number instead. That tells two variants apart, and saves GPU "
+          "time while the champion is slow"},
+         knobs}},
        Needs::device,
        tools::time},
       {{"profile",

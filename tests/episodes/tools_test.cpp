@@ -52,6 +52,21 @@ TEST_F(EpisodeTools, ProfileRanksAPlantedPhaseAndItsLineFirst) {
   EXPECT_TRUE(std::regex_search(profile, std::regex("Lines of square.*\n.*candidate.cu:16.*the slow line"))) << profile;
 }
 
+TEST_F(EpisodeTools, TimeRacesTheDraftOfAnEarlierCallThatPassed) {
+  const auto against = [](int call) { return ScriptedCall{"time", {{"against", call}}}; };
+  const std::vector<std::string> results =
+      play({repeat(1), {"check"}, repeat(128, 1), {"time"}, against(2), against(3), against(99), finish()});
+  const auto speedup = [&](size_t call, const std::string& rival) {
+    std::smatch match;
+    EXPECT_TRUE(std::regex_search(results.at(call - 1), match, std::regex("([0-9.]+) times " + rival + "'s speed")));
+    return std::stod(match.str(1));
+  };
+  EXPECT_GT(speedup(4, "the champion"), 1);
+  EXPECT_LT(speedup(5, "call 2"), 1);
+  EXPECT_THAT(results.at(5), StartsWith("call 3 is no check"));
+  EXPECT_THAT(results.at(6), StartsWith("call 99 is no check"));
+}
+
 TEST_F(EpisodeTools, CheckSaysWhereADraftIsWrongAndKnobsHoldForOneCall) {
   EXPECT_THAT(
       play({write(candidate_source("prints_its_input")), {"check", {{"knobs", "kSpoils=1"}}}, {"check"}, finish()}),
