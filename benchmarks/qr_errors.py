@@ -61,3 +61,13 @@ def gate_uses(found: Errors) -> tuple[float, float]:
 
 def gate_use(found: Errors) -> float:
     return max(gate_uses(found))
+
+
+def board_gate_uses(a: torch.Tensor, h: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
+    """For each matrix, the larger error as a share of its bound in the board tier. NaN counts as infinite."""
+    a, h, n = a.double(), h.double(), a.shape[-1]
+    eye = torch.eye(n, dtype=a.dtype, device=a.device).repeat(len(a), 1, 1)
+    q, _ = multiply_by_q(h, tau.double(), eye)
+    factor, orthogonality, size = (torch.linalg.matrix_norm(x, 1) for x in (h.triu() - q.mT @ a, q.mT @ q - eye, a))
+    shares = torch.maximum(factor / (20 * size).clamp_min(1e-300), orthogonality / 100) / (n * EPS)
+    return shares.nan_to_num(torch.inf)
