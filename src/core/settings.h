@@ -22,7 +22,7 @@ struct SearchSettings {
   int grace = 4;    // turns that a rewrite gets however slow it is
   int plateau = 8;  // turns without a win at a shape before the adviser is asked
   int sweep = 6;    // the tuner's attempts on a promising kernel
-  size_t prompt_bytes = size_t{96} << 10;
+  size_t prompt_bytes = size_t{192} << 10;
   EpisodeLimits episode;
 };
 

@@ -13,7 +13,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr size_t kLimit = 96 << 10;
+const size_t kLimit = SearchSettings().prompt_bytes;
 
 Prompt prompt_for(const Problem& problem, const Candidate& kernel, size_t limit = kLimit) {
   const Shape shape = problem.emulated.front().shape;
