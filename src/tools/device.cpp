@@ -153,6 +153,10 @@ DraftTest emulate_check(const ToolInput& input, const Candidate& kernel) {
 
 }  // namespace
 
+Shape tested_shape(const ToolInput& input) {
+  return input.arguments.word("case").empty() ? input.turn.shape : named_case(input).shape;
+}
+
 ToolResult check(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const bool emulates = input.context.emulates(input.arguments);

@@ -143,8 +143,8 @@ std::optional<Episode::Step> OpenEpisode::next_to_run() const {
 }
 
 // Those of the calls that will use the device, up to the first whose draft is not known yet.
-std::vector<Candidate> OpenEpisode::waiting_kernels() const {
-  std::vector<Candidate> kernels;
+std::vector<OpenEpisode::Variant> OpenEpisode::waiting_variants() const {
+  std::vector<Variant> variants;
   for (const Episode::Step& step : episode_.steps()) {
     if (step.result != nullptr) continue;
     if (step.call->name == "edit") break;
@@ -152,23 +152,25 @@ std::vector<Candidate> OpenEpisode::waiting_kernels() const {
     try {
       const ToolArguments arguments(find_tool(step.call->name)->definition, step.call->arguments);
       const ToolInput input{context_, episode_, step.number, call_.turn, parent_, draft(step.number), arguments};
-      if (Candidate kernel = input.kernel(); std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
+      const Variant variant{input.kernel(), tools::tested_shape(input)};
+      if (std::ranges::count(variants, variant) == 0) variants.push_back(variant);
     } catch (const UsageError&) {
       continue;  // the call reports it in its turn
     } catch (const Fault&) {
       continue;
     }
   }
-  return kernels;
+  return variants;
 }
 
 // Calls run one after another, but their variants can compile side by side while the device would stand idle.
 void OpenEpisode::compile_ahead() {
-  std::vector<Candidate> kernels = waiting_kernels();
-  const auto is_compiled = [&](const Candidate& kernel) { return std::ranges::count(compiled_ahead_, kernel) > 0; };
-  if (kernels.size() < 2 || std::ranges::all_of(kernels, is_compiled)) return;
-  parallel_for(kernels.size(), core_count(), [&](size_t i) { context_.tester->prepare(kernels[i], call_.turn.shape); });
-  compiled_ahead_ = std::move(kernels);
+  std::vector<Variant> variants = waiting_variants();
+  const auto is_compiled = [&](const Variant& variant) { return std::ranges::count(compiled_ahead_, variant) > 0; };
+  if (variants.size() < 2 || std::ranges::all_of(variants, is_compiled)) return;
+  parallel_for(variants.size(), core_count(),
+               [&](size_t i) { context_.tester->prepare(variants[i].first, variants[i].second); });
+  compiled_ahead_ = std::move(variants);
 }
 
 void OpenEpisode::run_waiting(const std::function<void(const std::string&)>& on_call) {

@@ -36,12 +36,14 @@ class OpenEpisode {
   [[nodiscard]] Proposal proposal() const;
 
  private:
+  using Variant = std::pair<Candidate, Shape>;
+
   [[nodiscard]] const Candidate& draft(int64_t after_call = INT64_MAX) const;
   [[nodiscard]] bool uses_device(const ToolCall& call) const;
   [[nodiscard]] std::optional<Episode::Step> next_to_run() const;
   [[nodiscard]] std::string objection(const Episode::Step& step) const;
   [[nodiscard]] std::optional<int> repeated_call(const Episode::Step& step, const EpisodeTool& tool) const;
-  [[nodiscard]] std::vector<Candidate> waiting_kernels() const;
+  [[nodiscard]] std::vector<Variant> waiting_variants() const;
   void compile_ahead();
   [[nodiscard]] ToolResult run(const Episode::Step& step) const;
   [[nodiscard]] std::pair<Candidate, std::string> handed_in() const;
@@ -52,7 +54,7 @@ class OpenEpisode {
   Episode episode_;
   Call call_;
   Candidate parent_;
-  std::vector<Candidate> compiled_ahead_;
+  std::vector<Variant> compiled_ahead_;
 };
 
 }  // namespace hone
