@@ -2,8 +2,10 @@
 board:
   - {shape: 20x32, file: registers.cu}
   - {shape: 20x32, file: warp.cu}  # for smaller n
-  - {shape: 40x176, file: strips.cu, knobs: {kWarps: 4}}
-  - {shape: 40x352, file: strips.cu}
+  - {shape: 40x176, file: cluster.cu}
+  - {shape: 40x176, file: strips.cu, knobs: {kWarps: 4}}  # for other n, and other cards
+  - {shape: 40x352, file: resident.cu}
+  - {shape: 40x352, file: strips.cu}  # likewise
   - {shape: 300x352, file: strips.cu, knobs: {kWarps: 4}}  # for a batch that fills the card
   - {shape: 640x512, file: strips.cu, knobs: {kWarps: 4}}
   - {shape: 60x1024, file: strips.cu}

@@ -37,17 +37,18 @@ __forceinline__ void load_strip(RegisterTile (&strip)[Team::kSlots], const float
 }
 
 template <typename Team>
-__forceinline__ void spill_strip(RegisterTile (&strip)[Team::kSlots], Slot (&slots)[Team::kSlots], StripPlace place) {
+__forceinline__ void spill_strip(RegisterTile (&strip)[Team::kSlots], SharedTile (&slots)[Team::kSlots],
+                                 StripPlace place) {
 #pragma unroll
   for (int i = 0; i < 4 * Team::kSlots; ++i) {
     RegisterTile& tile = strip[i / 4];
-    store<4>(&slots[i / 4].plain.at(RegisterTile::row(i % 4), RegisterTile::first_column()),
+    store<4>(&slots[i / 4].at(RegisterTile::row(i % 4), RegisterTile::first_column()),
              {tile.at(i % 4, 0), tile.at(i % 4, 1), tile.at(i % 4, 2), tile.at(i % 4, 3)});
   }
   __syncwarp();
   const int diagonal = place.index * kWidth + lane(), tile = diagonal / kTileRows;
   if (diagonal >= place.n && tile % Team::kSeats == Team::seat()) {
-    slots[tile / Team::kSeats].plain.at(diagonal % kTileRows, lane()) = 1;
+    slots[tile / Team::kSeats].at(diagonal % kTileRows, lane()) = 1;
   }
   __syncwarp();
 }

@@ -12,38 +12,64 @@
 
 #include "strips/team.cuh"
 
-using Square = double[kWidth][kWidth + 1];
-
 enum class Role { columns_of_gram, columns_of_top, rows_of_top };
+constexpr int kRoles = 3;
 
+template <typename Real>
 struct Factors {
-  Vector<double, kWidth> handed[3][2];  // by each role, from the entry after the pivot on. Pivots alternate
-  Square r;                             // R, and under the diagonal the transpose of its inverse
-  Square u;                             // U, and under the diagonal the inverse of L
+  using Square = Real[kWidth][kWidth + 1];
+
+  Vector<Real, kWidth> handed[3][2];  // by each role, from the entry after the pivot on. Pivots alternate
+  Square r;                           // R, and under the diagonal the transpose of its inverse
+  Square u;                           // U, and under the diagonal the inverse of L
   Square columns;  // row j, over U[j][j]: column j of -inverse(U) before the diagonal, and of L after it
-  double r_inverse[kWidth], u_inverse[kWidth];  // of the diagonals
-  double sign[kWidth];
+  Real r_inverse[kWidth], u_inverse[kWidth];  // of the diagonals
+  Real sign[kWidth];
 };
 
 // The identity is taken times this. What a line held before then vanishes in the rounding, and needs no clearing.
-constexpr double kSwamp = 0x1p100;
+template <typename Real>
+constexpr Real kSwampOf = sizeof(Real) == 8 ? 0x1p100 : 0x1p60;
+
+__forceinline__ double inverse_of(double x) { return reciprocal(x); }
+__forceinline__ double inverse_root_of(double x) { return reciprocal_root(x); }
+
+// One instruction each, without CUDA's care for subnormal numbers.
+__forceinline__ float inverse_of(float x) {
+#ifdef HONE_EMULATOR
+  return 1 / x;
+#else
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#endif
+}
+
+__forceinline__ float inverse_root_of(float x) {
+#ifdef HONE_EMULATOR
+  return 1 / sqrtf(x);
+#else
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#endif
+}
 
 // Records and hands over this lane's `entry` for pivot j, and returns the multiple that its line is to take.
-template <Role kRole>
-__forceinline__ double hand_over(Factors& f, int j, double entry) {
-  double& handed = f.handed[static_cast<int>(kRole)][j % 2][(lane() - j - 1) & (kWidth - 1)];
-  const double unswamp = lane() < j ? 1 / kSwamp : 1;
+template <Role kRole, typename Real>
+__forceinline__ Real hand_over(Factors<Real>& f, int j, Real entry) {
+  constexpr Real kSwamp = kSwampOf<Real>;
+  Real& handed = f.handed[static_cast<int>(kRole)][j % 2][(lane() - j - 1) & (kWidth - 1)];
+  const Real unswamp = lane() < j ? 1 / kSwamp : 1;
   if constexpr (kRole == Role::columns_of_gram) {
-    const double inverse = reciprocal_root(__shfl_sync(kFullWarp, entry, j));
-    const double multiple = handed = (lane() == j ? kSwamp : entry) * inverse;
+    const Real inverse = inverse_root_of(__shfl_sync(kFullWarp, entry, j));
+    const Real multiple = handed = (lane() == j ? kSwamp : entry) * inverse;
     f.r[j][lane()] = entry * unswamp * inverse;
     f.r_inverse[j] = inverse;
     return multiple;
   } else if constexpr (kRole == Role::columns_of_top) {
-    const double pivot = __shfl_sync(kFullWarp, entry, j), sign = -copysign(1.0, pivot);
-    const double inverse = reciprocal(fabs(pivot) + f.r[j][j]);  // of the size of U[j][j], whose sign is the pivot's
+    const Real pivot = __shfl_sync(kFullWarp, entry, j), sign = pivot < 0 ? 1 : -1;
+    const Real inverse = inverse_of(fabs(pivot) + f.r[j][j]);  // of the size of U[j][j], whose sign is the pivot's
     entry -= sign * (lane() < j ? 0 : f.r[j][lane()]);
-    const double multiple = handed = -sign * (lane() == j ? kSwamp : entry) * inverse;
+    const Real multiple = handed = -sign * (lane() == j ? kSwamp : entry) * inverse;
     f.u[j][lane()] = entry * unswamp;
     f.u_inverse[j] = -sign * inverse, f.sign[j] = sign;
     return multiple;
@@ -55,25 +81,25 @@ __forceinline__ double hand_over(Factors& f, int j, double entry) {
 }
 
 // The warps for B run one pivot behind, since they need a row of R.
-template <Role kRole>
-__forceinline__ void eliminate(Factors& f) {
+template <Role kRole, typename Real>
+__forceinline__ void eliminate(Factors<Real>& f) {
   constexpr bool kOfGram = kRole == Role::columns_of_gram;
   constexpr int kSupplier = kOfGram ? 0 : 3 - static_cast<int>(kRole), kStage = 8;
-  const auto meet = [] { barrier_sync(1, 3 * 32); };
-  double line[kWidth];
+  const auto meet = [] { barrier_sync(1, kRoles * 32); };
+  Real line[kWidth];
 #pragma unroll
   for (int i = 0; i < kWidth; ++i) {
     line[i] = kOfGram ? f.r[i][lane()] : kRole == Role::columns_of_top ? f.u[i][lane()] : f.u[lane()][i];
   }
 
   if (!kOfGram) meet();
-  double multiple = hand_over<kRole>(f, 0, line[0]);
+  Real multiple = hand_over<kRole>(f, 0, line[0]);
 #pragma unroll
   for (int first = 0; first < kWidth; first += kStage) {
 #pragma unroll 1
     for (int j = first; j < min(first + kStage, kWidth - 1); ++j) {
       meet();
-      const Vector<double, kWidth>& handed = f.handed[kSupplier][j % 2];
+      const Vector<Real, kWidth>& handed = f.handed[kSupplier][j % 2];
 #pragma unroll
       for (int i = 0; i + 1 < kWidth - first; ++i) line[i] = fma(-multiple, handed[i], line[i + 1]);
       multiple = hand_over<kRole>(f, j + 1, line[0]);
@@ -82,22 +108,27 @@ __forceinline__ void eliminate(Factors& f) {
   if (kOfGram) meet();
 }
 
-// gram(i) and top(i) give row i of P'P and of B, in this lane's column. The block meets at a barrier at the end.
-template <int kWarps, typename Gram, typename Top>
-__forceinline__ void factor_squares(Factors& f, Gram gram, Top top) {
+// gram(i) and top(i) give row i of P'P and of B, in this lane's column.
+template <int kWarps, typename Real, typename Gram, typename Top>
+__forceinline__ void load_squares(Factors<Real>& f, Gram gram, Top top) {
   // The rows may lie in other blocks, so all are asked for before any is awaited.
-  double of_gram[kWidth / kWarps], of_top[kWidth / kWarps];
+  Real of_gram[kWidth / kWarps], of_top[kWidth / kWarps];
 #pragma unroll
   for (int i = 0; i < kWidth / kWarps; ++i)
     of_gram[i] = gram(i * kWarps + warp()), of_top[i] = top(i * kWarps + warp());
 #pragma unroll
   for (int i = 0; i < kWidth / kWarps; ++i)
     f.r[i * kWarps + warp()][lane()] = of_gram[i], f.u[i * kWarps + warp()][lane()] = of_top[i];
-  __syncthreads();
+}
 
+// Follows load_squares(). The warps without a role call meanwhile(0, 1, ...). The block meets before and after.
+template <typename Real, typename Meanwhile>
+__forceinline__ void factor_squares(Factors<Real>& f, Meanwhile meanwhile) {
+  __syncthreads();
   const int role = uniform(warp());
   if (role == 0) eliminate<Role::columns_of_gram>(f);
   if (role == 1) eliminate<Role::columns_of_top>(f);
   if (role == 2) eliminate<Role::rows_of_top>(f);
+  if (role >= kRoles) meanwhile(role - kRoles);
   __syncthreads();
 }

@@ -15,34 +15,23 @@ constexpr int kGramProducts = 6;
 constexpr int left_of_product(int i) { return i / 4 * 2; }
 constexpr int right_of_product(int i) { return i < 4 ? i : i - 2; }
 
-template <int kWarps>
+template <int kWarps, typename Real>
 union GramMemory {
-  Vector<double, 2> partial[kWarps][2 * kGramProducts][32];
-  Factors factors;
+  Vector<Real, 2> partial[kWarps][2 * kGramProducts][32];
+  Factors<Real> factors;
 };
 
 // What a block offers to its team.
+template <typename Real>
 struct GramOffer {
-  double gram[kWidth][kWidth + 1];
+  Real gram[kWidth][kWidth + 1];
   float top[kWidth][kWidth];
 };
 
-template <typename Team>
-__forceinline__ void offer_gram(const Panel<Team>& panel, GramMemory<Team::kWarps>& memory, GramOffer& offer) {
-  double sums[kGramProducts][4] = {};
-  for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int row = RegisterTile::row(i), column = RegisterTile::first_column();
-      const Vector<float, 4> entries = load<4>(&panel.tile(slot).at(row, column));
-      if (panel.first_row(slot) < kWidth) store(&offer.top[panel.first_row(slot) + row][column], entries);
-      const double x[4] = {entries[0], entries[1], entries[2], entries[3]};
-#pragma unroll
-      for (int p = 0; p < kGramProducts; ++p) {
-        mma_f64(sums[p], x[left_of_product(p)], x[left_of_product(p) + 1], x[right_of_product(p)]);
-      }
-    }
-  }
+// Adds up the `sums` of a block's warps, and meets the team.
+template <typename Team, typename Real>
+__forceinline__ void offer_gram(const Real (&sums)[kGramProducts][4], GramMemory<Team::kWarps, Real>& memory,
+                                GramOffer<Real>& offer) {
 #pragma unroll
   for (int i = 0; i < 2 * kGramProducts; ++i) {
     memory.partial[warp()][i][lane()] = {sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]};
@@ -53,10 +42,10 @@ __forceinline__ void offer_gram(const Panel<Team>& panel, GramMemory<Team::kWarp
   for (int first = 0; first < 2 * kGramProducts; first += Team::kWarps) {
     const int i = first + warp();
     if (i >= 2 * kGramProducts) break;
-    Vector<double, 2> total = {};
+    Vector<Real, 2> total = {};
 #pragma unroll
     for (int other = 0; other < Team::kWarps; ++other) {
-      const Vector<double, 2> part = memory.partial[other][i][lane()];
+      const Vector<Real, 2> part = memory.partial[other][i][lane()];
       total = {total[0] + part[0], total[1] + part[1]};
     }
     const int left = left_of_product(i / 2) + i % 2, right = right_of_product(i / 2);
@@ -156,21 +145,67 @@ __forceinline__ bool is_tame(const Triangle& u_inverse, double own_norm, float l
   return __all_sync(kFullWarp, tame);
 }
 
-// Every warp of the team gets the same answer.
-template <typename Team>
-__forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::kWarps>& memory, GramOffer& offer,
-                                    float growth_limit) {
-  offer_gram(panel, memory, offer);
+// Loads what the team's blocks offer, and returns the squared norm of the panel's column with this lane's number.
+template <typename Team, typename Real>
+__forceinline__ Real gather_offers(const Panel<Team>& panel, Factors<Real>& f, const GramOffer<Real>& offer) {
   const auto gram = [&](int row) {
-    double total = Team::in_block(offer, 0).gram[row][lane()];
+    Real total = Team::in_block(offer, 0).gram[row][lane()];
 #pragma unroll
     for (int rank = 1; rank < Team::kBlocks; ++rank) total += Team::in_block(offer, rank).gram[row][lane()];
     return total;
   };
-  const double squared_norm = gram(lane());
-  Factors& f = memory.factors;
-  factor_squares<Team::kWarps>(
+  const Real squared_norm = gram(lane());
+  load_squares<Team::kWarps>(
       f, gram, [&](int row) { return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][lane()]; });
+  return squared_norm;
+}
+
+// Writes R and L to a slot in the top square.
+template <typename Team, typename Real>
+__forceinline__ void write_top(const Panel<Team>& panel, int slot, const Factors<Real>& f) {
+  const auto entry = [&](int i, int j) {
+    return (i > j ? f.columns[j][i] : f.r[i][j]) * (i > j ? f.u_inverse[j] : f.sign[i]);
+  };
+  narrow(gather(panel.first_row(slot), entry), panel.tile(slot));
+}
+
+template <typename Real>
+__forceinline__ void write_tau(PanelResult& result, const Factors<Real>& f) {
+  result.tau[lane()] = static_cast<float>(fabs(f.u[lane()][lane()]) * f.r_inverse[lane()]);
+}
+
+// Writes a tile of T, and with the first tile tau.
+__forceinline__ void write_t(PanelResult& result, int part, const Factors<double>& f) {
+  const DoubleTile u = gather(part * kTileRows, [&](int i, int j) { return i <= j ? f.u[i][j] : 0; });
+  const Triangle r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
+                           [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
+  const Triangle l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
+  narrow(u * r_inverse * l_inverse, result.t[part]);
+  if (part == 0) write_tau(result, f);
+}
+
+// Every warp of the team gets the same answer.
+template <typename Team>
+__forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::kWarps, double>& memory,
+                                    GramOffer<double>& offer, float growth_limit) {
+  double sums[kGramProducts][4] = {};
+  for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = RegisterTile::row(i), column = RegisterTile::first_column();
+      const Vector<float, 4> entries = load<4>(&panel.tile(slot).at(row, column));
+      if (panel.first_row(slot) < kWidth) store(&offer.top[panel.first_row(slot) + row][column], entries);
+      const double x[4] = {entries[0], entries[1], entries[2], entries[3]};
+#pragma unroll
+      for (int p = 0; p < kGramProducts; ++p) {
+        mma_f64(sums[p], x[left_of_product(p)], x[left_of_product(p) + 1], x[right_of_product(p)]);
+      }
+    }
+  }
+  offer_gram<Team>(sums, memory, offer);
+  Factors<double>& f = memory.factors;
+  const double squared_norm = gather_offers(panel, f, offer);
+  factor_squares(f, [](int) {});
 
   const Triangle u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
                            [&](int j) { return f.u_inverse[j]; });
@@ -180,21 +215,10 @@ __forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::k
     if (panel.first_row(slot) >= kWidth) {
       narrow(widen(panel.tile(slot)) * u_inverse, panel.tile(slot));
     } else {
-      const auto entry = [&](int i, int j) {
-        return (i > j ? f.columns[j][i] : f.r[i][j]) * (i > j ? f.u_inverse[j] : f.sign[i]);
-      };
-      narrow(gather(panel.first_row(slot), entry), panel.tile(slot));
+      write_top(panel, slot, f);
     }
   }
-
-  if (const int part = panel.tile_of_t(); part >= 0) {
-    const DoubleTile u = gather(part * kTileRows, [&](int i, int j) { return i <= j ? f.u[i][j] : 0; });
-    const Triangle r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
-                             [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
-    const Triangle l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
-    narrow(u * r_inverse * l_inverse, panel.result.t[part]);
-    if (part == 0) panel.result.tau[lane()] = static_cast<float>(fabs(f.u[lane()][lane()]) * f.r_inverse[lane()]);
-  }
+  if (const int part = panel.tile_of_t(); part >= 0) write_t(panel.result, part, f);
   __syncwarp();
   return true;
 }

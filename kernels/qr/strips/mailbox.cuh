@@ -1,43 +1,51 @@
 // How a finished panel reaches the strips on its right: Q = I - V T V', packed in scratch, and then a flag.
+// A `rounded` panel has another V and a full T (see quick_panel.cuh), and V has low halves only in the top square.
 #pragma once
 
+#include "strips/bulk_copy.cuh"
 #include "strips/tiles.cuh"
 
 // V and T are packed times this, which keeps the low halves of their small entries from underflow.
 constexpr float kPackedScale = 32;
 
-// The tiles that come before a panel's, for a matrix of `tiles` tiles. Each block has its own copy of T and own flags.
-constexpr int tiles_before(int panel, int tiles, int blocks) { return panel * (tiles + 2 * blocks - panel + 1); }
+// The room that a panel takes, in tiles. Each block has its own copy of T and own flags.
+constexpr int tiles_of_panel(int warps, int slots, int blocks) { return blocks * (2 + warps * slots); }
 
 template <typename Team>
 class Mailbox {
  public:
-  __forceinline__ Mailbox(PackedTile* packed, int* flags, int64_t matrix, int panels)
-      : packed_(packed + matrix * tiles_before(panels, 2 * panels, Team::kBlocks)),
+  __forceinline__ Mailbox(Piece* packed, int* flags, int64_t matrix, int panels)
+      : parcels_(reinterpret_cast<Parcel*>(packed) + matrix * panels * Team::kBlocks + Team::rank()),
         flags_(flags + (matrix * Team::kBlocks + Team::rank()) * panels),
         panels_(panels) {}
 
-  // The two tiles of T.
-  __forceinline__ PackedTile* t(int panel) const { return start(panel) + 2 * Team::rank(); }
+  __forceinline__ PackedTiles<2>& t(int panel) const { return parcels_[panel * Team::kBlocks].t; }
 
-  // This warp's tile of V for slot 0, which need not exist. The next slot's is Team::kSeats further.
-  __forceinline__ PackedTile* v(int panel) const { return start(panel) + 2 * (Team::kBlocks - panel) + seat_; }
+  // A warp's tiles of V, by slot. Those above the panel are unused, and one beyond the matrix is zero.
+  __forceinline__ PackedTiles<Team::kSlots>& v(int panel, int owner) const {
+    return parcels_[panel * Team::kBlocks].v[owner];
+  }
+  __forceinline__ PackedTiles<Team::kSlots>& v(int panel) const { return v(panel, seat_ & Team::kWarps - 1); }
 
   __forceinline__ Slots slots(int panel) const { return Team::slots(seat_, 2 * panel, 2 * panels_); }
 
+  // The slots that have low halves, in the panel that has() last found.
+  __forceinline__ Slots low_slots(int panel) const {
+    return Team::slots(seat_, 2 * panel, 2 * (rounded_ >> (panel - seen_) & 1 ? panel + 1 : panels_));
+  }
+
   // The whole block calls this once it has written its part. The flag carries a `note` that is not negative.
-  __forceinline__ void post(int panel, float note) {
+  __forceinline__ void post(int panel, float note, bool rounded) {
     __syncthreads();
-    if (threadIdx.x == 0) release_flag(flags_ + panel, __float_as_int(note) | 1);
+    if (threadIdx.x == 0) {
+      release_flag(flags_ + panel, (__float_as_int(note) & kNote) | (rounded ? kRounded : 0) | kPosted);
+    }
   }
 
   // A whole warp asks, for one panel after another. One look covers 32 panels, so a strip that is behind rarely pays.
   __forceinline__ bool has(int panel) {
-    if (panel < arrived_) return true;
-    const bool posted = acquire_flag(flags_ + min(panel + lane(), panels_ - 1)) != 0;
-    const unsigned missing = __ballot_sync(kFullWarp, !posted);
-    __syncwarp();
-    arrived_ = panel + (missing == 0 ? 32 : __ffs(missing) - 1);
+    if (panel >= seen_ && panel < arrived_) return true;
+    look(panel);
     return panel < arrived_;
   }
 
@@ -46,18 +54,35 @@ class Mailbox {
   }
 
   __forceinline__ float first_note() {
-    wait(0);
-    return __int_as_float(flags_[0] & ~1);
+    int flag = look(0);
+    for (; arrived_ == 0; flag = look(0)) keep_waiting();
+    return __int_as_float(uniform(flag) & kNote);
   }
 
  private:
-  __forceinline__ PackedTile* start(int panel) const {
-    return packed_ + tiles_before(panel, 2 * panels_, Team::kBlocks);
+  static constexpr int kPosted = 1, kRounded = 2, kNote = ~3;  // the bits of a flag
+
+  // A block's part of a panel.
+  struct Parcel {
+    PackedTiles<2> t;
+    PackedTiles<Team::kSlots> v[Team::kWarps];
+  };
+
+  // Reads 32 flags from that of `panel` on, and returns this lane's.
+  __forceinline__ int look(int panel) {
+    const int flag = acquire_flag(flags_ + min(panel + lane(), panels_ - 1));
+    const unsigned missing = __ballot_sync(kFullWarp, flag == 0);
+    rounded_ = __ballot_sync(kFullWarp, flag & kRounded);
+    __syncwarp();
+    seen_ = panel, arrived_ = panel + (missing == 0 ? 32 : __ffs(missing) - 1);
+    if (panel < arrived_) show_to_bulk_copies();
+    return flag;
   }
 
-  PackedTile* packed_;
+  Parcel* parcels_;
   int* flags_;
   int panels_;
   int seat_ = uniform(Team::seat());
-  int arrived_ = 0;
+  int seen_ = 0, arrived_ = 0;  // the panels that the last look found
+  unsigned rounded_ = 0;        // a bit for each of them
 };

@@ -4,6 +4,7 @@
 // own rows of V, and fetches the next panel's as soon as it has room for them.
 #pragma once
 
+#include "strips/exchange.cuh"
 #include "strips/inbox.cuh"
 
 enum class Precision {
@@ -16,25 +17,35 @@ enum class Precision {
 
 // C'V in the lanes of a warp: [pair of columns][16 reflectors][8 reflectors].
 using Products = float[2][2][2][4];
-using ProductPieces = Vector<float, 4>[8][32];
+
+// One part of -W', as 8 x 8 matrices of halves: [pair of columns][16 reflectors][8 reflectors][column of the pair].
+struct SharedWeights {
+  alignas(16) uint32_t words[2][2][2][2][32];
+
+  __forceinline__ void put(int share, const Piece& halves) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) words[share >> 1][i / 2][i % 2][share & 1][lane()] = halves[i];
+  }
+
+  // As a left operand.
+  __forceinline__ Piece get(int pair, int half) const {
+    return load_matrices<false>(reinterpret_cast<const Piece*>(words[pair][half]) + lane());
+  }
+};
 
 template <int kWarps>
 struct ReflectMemory {
-  ProductPieces partial[kWarps];
-  PackedTile t[2][2];                   // panels alternate
-  Piece high[2][2][32], low[2][2][32];  // -W', as left operands
-  Vector<float, 2> allowance[2][32];    // what is left for the squares of a lane's weights, by column
+  SharedShare partial[kWarps][kShares];  // each warp's part of C'V
+  PackedTiles<2> t[2];                   // panels alternate
+  SharedWeights high, low;
+  BulkCopier copiers[kWarps];
 };
 
-// A block's part of C'V, for its peers to read. Panels alternate, since a peer may be one behind.
-struct ClusterMemory {
-  ProductPieces sums[2];
+// What a strip carries from one call of reflect() to the next.
+struct Progress {
+  int panel = 0;       // the first that is not yet applied
+  unsigned round = 0;  // of the team's exchange
 };
-
-__forceinline__ void add(Vector<float, 4>& total, const Vector<float, 4> part) {
-#pragma unroll
-  for (int i = 0; i < 4; ++i) total[i] += part[i];
-}
 
 // sum += a[0] b[0] + a[1] b[1] + ..., for tiles of 16 x 16.
 template <Precision kPrecision>
@@ -60,110 +71,114 @@ __forceinline__ void multiply_add(float (&sum)[2][4], const Halves* a, const Hal
   }
 }
 
-// Limits the 2-norm of this lane's column of W, over all panels. The four lanes that will hold it get equal shares.
-template <int kWarps>
-__forceinline__ void allow_weights(ReflectMemory<kWarps>& memory, float norm) {
-  if (warp() >= 2) return;
-  const float share = norm * norm * (kPackedScale * kPackedScale / 4);
-  memory.allowance[warp()][lane()] = {__shfl_sync(kFullWarp, share, 2 * warp(), 4),
-                                      __shfl_sync(kFullWarp, share, 2 * warp() + 1, 4)};
+// What the squares of this lane's weights may sum to over all panels, if `norm` limits the 2-norm of W in the column
+// with this lane's number. The four lanes that hold a column of W get equal parts.
+__forceinline__ float allowance_for(float norm) {
+  return __shfl_sync(kFullWarp, norm * norm * (kPackedScale * kPackedScale / 4), warp() % kShares, kShares);
 }
 
-// Sums C'V over the team and multiplies by T. The second step is small, so two warps take it.
-// At 11 bits, the whole team gets false once a column's weights pass their allowance.
-template <typename Team, Precision kPrecision>
-__forceinline__ bool make_weights(const Products& mine, const PackedTile (&t)[2], ReflectMemory<Team::kWarps>& memory,
-                                  ProductPieces& block_sum) {
-  constexpr bool kHalf = kPrecision == Precision::half;
-  constexpr Precision kOfWeights = kPrecision <= Precision::split ? Precision::split : Precision::fine;
+// A share of C'V times T. Both are split at any precision, since the product may cancel, which the allowance would not
+// notice. The share has only eight rows, so its low halves ride in the other eight.
+__forceinline__ Share times_t(const Share& sums, const Halves (&t)[2][2]) {
+  const Halves halves = sums.split(1 / kPackedScale);
+  Share weights;
 #pragma unroll
-  for (int i = 0; i < 8; ++i) {
-    const float(&piece)[4] = mine[i / 4][i / 2 % 2][i % 2];
-    memory.partial[warp()][i][lane()] = {piece[0], piece[1], piece[2], piece[3]};
+  for (int half = 0; half < 2; ++half) {
+    float small[2][4] = {}, large[2][4] = {};
+#pragma unroll
+    for (int k = 1; k >= 0; --k) {  // each instruction cuts the sum so far, so the largest products come last
+      const Halves left = {{halves.high[2 * k], halves.low[2 * k], halves.high[2 * k + 1], halves.low[2 * k + 1]}};
+      mma<false>(large, left, t[k][half]);
+      mma<false>(small, left, {t[k][half].low});
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int b = i / 2, e = i % 2;
+      weights.halves[half][i] = large[b][e] + (large[b][2 + e] + (small[b][e] + small[b][2 + e]));
+    }
+  }
+  return weights;
+}
+
+// Sums C'V over the team and multiplies by T. At 11 bits, the whole team gets false once a column's weights pass their
+// allowance. The warps without a share call meanwhile().
+template <typename Team, bool kSplit, typename Meanwhile>
+__forceinline__ bool make_weights(const Products& mine, const PackedTiles<2>& packed_t, float& allowance,
+                                  ReflectMemory<Team::kWarps>& memory, Exchange<Team::kBlocks>& exchange,
+                                  unsigned round, int own_warp, Meanwhile meanwhile) {
+#pragma unroll
+  for (int share = 0; share < kShares; ++share) {
+    Share part;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) part.halves[i / 4][i % 4] = mine[share / 2][i / 4][i / 2 % 2][share % 2 * 2 + i % 2];
+    memory.partial[own_warp][share].put(part);
   }
   __syncthreads();
-  const auto sum_in_block = [&](int piece) {
-    Vector<float, 4> total = memory.partial[0][piece][lane()];
-#pragma unroll
-    for (int other = 1; other < Team::kWarps; ++other) add(total, memory.partial[other][piece][lane()]);
-    return total;
-  };
-  if constexpr (Team::kBlocks > 1) {
-#pragma unroll
-    for (int i = 0; i < 8; i += Team::kWarps) block_sum[i + warp()][lane()] = sum_in_block(i + warp());
-    Team::sync();
-  }
-  const auto sum_in_team = [&](int piece) {
-    if constexpr (Team::kBlocks == 1) return sum_in_block(piece);
-    Vector<float, 4> total = Team::in_block(block_sum, 0)[piece][lane()];
-#pragma unroll
-    for (int rank = 1; rank < Team::kBlocks; ++rank) add(total, Team::in_block(block_sum, rank)[piece][lane()]);
-    return total;
-  };
 
-  bool overdrawn = false;
-  if (warp() < 2) {
-    Vector<float, 2> left = kHalf ? memory.allowance[warp()][lane()] : Vector<float, 2>{};
-    Halves sums[2];
+  if (own_warp < kShares) {
+    Halves t[2][2];
 #pragma unroll
-    for (int k = 0; k < 2; ++k) {
-      const int piece = 4 * warp() + 2 * k;
-      sums[k] = split_halves(sum_in_team(piece).values, sum_in_team(piece + 1).values, 1 / kPackedScale);
-    }
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      float weights[2][4] = {};
-      Halves columns_of_t[2];
-#pragma unroll
-      for (int k = 0; k <= half; ++k) columns_of_t[k] = load_halves<true, true>(&t[k].high[half][lane()]);
-      multiply_add<kOfWeights>(weights, sums, columns_of_t, half + 1);
-      const Halves halves = split_halves(weights[0], weights[1], -1 / (kPackedScale * kPackedScale));
-      memory.high[warp()][half][lane()] = halves.high;
-      if (!kHalf) memory.low[warp()][half][lane()] = halves.low;
-#pragma unroll
-      for (int i = 0; i < 8; ++i) left[i / 2 % 2] -= weights[i / 4][i % 4] * weights[i / 4][i % 4];
-    }
-    if (kHalf) memory.allowance[warp()][lane()] = left;
-    overdrawn = left[0] < 0 || left[1] < 0;
+    for (int i = 0; i < 4; ++i) t[i / 2][i % 2] = load_halves<true, true, 2>(&packed_t.high[i / 2][i % 2][lane()]);
+    const Share sums = sum_shares<Team::kWarps>([&](int other) { return memory.partial[other][own_warp].get(); });
+    const Share weights = times_t(exchange.sum(round, own_warp, sums), t);
+    const Halves halves = weights.split(-1 / (kPackedScale * kPackedScale));
+    memory.high.put(own_warp, halves.high);
+    if (kSplit) memory.low.put(own_warp, halves.low);
+    const auto weight = [&](int i) { return weights.halves[i / 4][i % 4]; };
+    if (!kSplit) allowance -= pairwise_dot<8>(weight, weight);
+  } else {
+    exchange.stand_by();
+    meanwhile();
   }
-  if (kHalf) return uniform(__syncthreads_or(overdrawn)) == 0;
+  if (!kSplit) return !__syncthreads_or(allowance < 0);
   __syncthreads();
   return true;
 }
 
-// Applies the panels from `first` up to `panels`, and returns the first that it has not applied. At 11 bits, it stops
-// short of a panel whose weights are not allowed.
+// Applies the panels up to `panels`. At 11 bits, it stops short of one whose weights would pass the `allowance`.
 template <typename Team, Precision kPrecision>
-__forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int panels, Mailbox<Team>& mailbox,
-                            Slot (&slots)[Team::kSlots], ReflectMemory<Team::kWarps>& memory, ClusterMemory& cluster) {
+__forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], Progress& progress, int panels,
+                             Mailbox<Team>& mailbox, PackedTiles<Team::kSlots>& slots,
+                             ReflectMemory<Team::kWarps>& memory, Exchange<Team::kBlocks>& exchange,
+                             float allowance = 0) {
   constexpr int kSlots = Team::kSlots;
   constexpr bool kSplit = kPrecision != Precision::half;
-  Inbox<Team, kSplit> inbox(slots, mailbox.slots(0));
+  Inbox<Team, kSplit> inbox(slots);
+  const int own_warp = uniform(warp()), first = progress.panel;
+  BulkCopier& copier = memory.copiers[own_warp];
   const auto fetch_t = [&](int panel) {
-    if (warp() >= Team::kWarps - 2) memory.t[panel & 1][warp() % 2].fetch(mailbox.t(panel)[warp() % 2]);
+    if (own_warp >= Team::kWarps - 2) memory.t[panel & 1].fetch(own_warp & 1, mailbox.t(panel));
   };
   const auto fetch_whole = [&](int panel) {
-    const Piece* source = inbox.source(mailbox, panel);
-    const int top = mailbox.slots(panel).first;
     fetch_t(panel);
+    if constexpr (kSplit) {
+      const Piece* source = inbox.source(mailbox, panel);
+      const Slots low = mailbox.low_slots(panel);
 #pragma unroll
-    for (int slot = kSlots - 1; slot >= 0; --slot) {
-      inbox.fetch(slot, source, slot >= top);
-      if (kSplit || slot == 0) commit_copies();
+      for (int slot = kSlots - 1; slot >= 0; --slot) inbox.fetch(slot, source, low), commit_copies();
+    } else {
+      commit_copies();
+      inbox.fetch_high(copier, mailbox.v(panel), mailbox.slots(panel).first);
     }
   };
 
   bool fetched = false;
-  for (int panel = first; panel < panels; ++panel) {
+  for (int& panel = progress.panel; panel < panels; ++panel) {
     const int top = mailbox.slots(panel).first;
     if (!fetched) mailbox.wait(panel), fetch_whole(panel);
     inbox.turn();
-    fetched = panel + 1 < panels && mailbox.has(panel + 1);
+
+    // At 11 bits, a warp that will be idle while the weights are made puts this off until then.
+    const auto look_ahead = [&] {
+      fetched = panel + 1 < panels && mailbox.has(panel + 1);
+      if (!kSplit && fetched) fetch_whole(panel + 1);
+    };
     if constexpr (!kSplit) {
       wait_for_copies();
+      copier.wait(panel - first);
       __syncwarp();
-      if (fetched) fetch_whole(panel + 1);
     }
+    if (kSplit || own_warp < kShares) look_ahead();
 
     Products products = {};
     inbox.template each<true>(top, [&](int slot, const Halves(&v)[2]) {
@@ -175,24 +190,30 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
       }
     });
     if (kSplit) wait_for_copies();
-    if (!make_weights<Team, kPrecision>(products, memory.t[panel & 1], memory, cluster.sums[panel & 1])) {
-      wait_for_copies();
-      Team::sync();  // a peer may still be reading the sums that a second try will replace
-      return panel;
-    }
-
+    const auto meanwhile = [&] {
+      if (!kSplit) look_ahead();
+    };
+    const bool allowed = make_weights<Team, kSplit>(products, memory.t[panel & 1], allowance, memory, exchange,
+                                                    progress.round++, own_warp, meanwhile);
     Halves weights[2][2];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      weights[i / 2][i % 2] = {memory.high[i / 2][i % 2][lane()], kSplit ? memory.low[i / 2][i % 2][lane()] : Piece{}};
+      weights[i / 2][i % 2] = {memory.high.get(i / 2, i % 2), kSplit ? memory.low.get(i / 2, i % 2) : Piece{}};
     }
+    if (!kSplit && __any_sync(kFullWarp, !allowed)) {
+      wait_for_copies();
+      if (fetched) copier.wait(panel + 1 - first);
+      __syncwarp();
+      return;
+    }
+
     const bool refills = kSplit && fetched;
     const Piece* next = kSplit ? inbox.source(mailbox, panel + 1) : nullptr;
     if (refills) fetch_t(panel + 1);
-    const int next_top = mailbox.slots(panel + 1).first;
+    const Slots next_low = refills ? mailbox.low_slots(panel + 1) : Slots{};
     inbox.template each<false>(top, [&](int slot, const Halves(&v)[2]) {
       if (kSplit) __syncwarp();
-      if (refills) inbox.fetch(slot, next, slot >= next_top), commit_copies();
+      if (refills) inbox.fetch(slot, next, next_low), commit_copies();
       multiply_add<kPrecision>(strip[slot].sums[0], weights[0], v, 2);
       multiply_add<kPrecision>(strip[slot].sums[1], weights[1], v, 2);
     });
@@ -200,5 +221,4 @@ __forceinline__ int reflect(RegisterTile (&strip)[Team::kSlots], int first, int 
     for (int slot = 0; refills && slot < top; ++slot) commit_copies();
     __syncwarp();
   }
-  return panels;
 }

@@ -52,11 +52,13 @@ struct ColumnSizes {
   float squares;  // of this lane's column, as scaled
   float norm1;    // the largest in the strip, or less where that overflows
   float norm2;    // the largest in the strip. It is infinite if an entry is not finite
+  float peaked;   // the same, of the columns that have their weight in few rows
 };
 
 // Scales each column so that its largest entry is about 32. No later value then leaves the range of FP16.
 template <typename Team>
-__forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], ColumnReducer<Team::kWarps>& reducer) {
+__forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], ColumnReducer<Team::kWarps>& reducer,
+                                          int n) {
   float largest[4] = {}, sums[4] = {};
   for_each_entry(strip, [&](float x, int c) { largest[c] = fmaxf(largest[c], fabsf(x)); });
   const PowerOfTwo own = normalizer<5>(reducer.template reduce<Team>(0, {own_column(largest, Max()), 0}, Max()).x);
@@ -65,7 +67,9 @@ __forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], C
   for_each_entry(strip, [&](float x, int c) { sums[c] += fabsf(x); });
   const float2 total = reducer.template reduce<Team>(1, {own_column(sums), own_squares(strip)});
   const float norm2 = total.y < INFINITY ? sqrtf(total.y) * own.unscale : INFINITY;  // a maximum would drop a NaN
-  return {own.unscale, total.y, warp_reduce(fminf(total.x * own.unscale, FLT_MAX), Max()), warp_reduce(norm2, Max())};
+  const bool peaked = total.x * total.x < 0.25f * n * total.y;  // normal entries reach 0.64, and equal ones 1
+  return {own.unscale, total.y, warp_reduce(fminf(total.x * own.unscale, FLT_MAX), Max()), warp_reduce(norm2, Max()),
+          warp_reduce(peaked ? norm2 : 0, Max())};
 }
 
 // Scales on, until each column's norm is about 2^13 and so at the top of that range. A column with one large entry has

@@ -25,28 +25,32 @@ struct alignas(16) SharedTile {
 
 using Piece = Vector<uint32_t, 4>;  // a row of an 8 x 8 matrix of halves
 
-// `high` is in a PackedTile.
-template <bool kTransposed, bool kSplit>
+constexpr int kTilePieces = 64;  // in the high or the low part of a tile
+
+// `high` is in a PackedTiles<kCount>.
+template <bool kTransposed, bool kSplit, int kCount>
 __forceinline__ Halves load_halves(const Piece* high) {
-  return {load_matrices<kTransposed>(high), kSplit ? load_matrices<kTransposed>(high + 64) : Piece{}};
+  return {load_matrices<kTransposed>(high), kSplit ? load_matrices<kTransposed>(high + kCount * kTilePieces) : Piece{}};
 }
 
 // Four 8 x 8 matrices of halves for each 16 columns, in the order: top left, bottom left, top right, bottom right.
-struct PackedTile {
-  Piece high[2][32], low[2][32];
+// The tiles' high parts lie together, so that one copy can take them all.
+template <int kCount>
+struct PackedTiles {
+  Piece high[kCount][2][32], low[kCount][2][32];
 
-  // Starts a warp's copy of `from`, which is in global memory.
-  __forceinline__ void fetch(const PackedTile& from) {
+  // Starts a warp's copy of a tile of `from`, which is in global memory.
+  __forceinline__ void fetch(int tile, const PackedTiles& from) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      copy_async(&high[half][lane()], &from.high[half][lane()]);
-      copy_async(&low[half][lane()], &from.low[half][lane()]);
+      copy_async(&high[tile][half][lane()], &from.high[tile][half][lane()]);
+      copy_async(&low[tile][half][lane()], &from.low[tile][half][lane()]);
     }
   }
 
   // A warp packs scale * entry(value, row, column) for each value of `from`.
   template <typename Entry>
-  __forceinline__ void pack(SharedTile& from, float scale, Entry entry) {
+  __forceinline__ void pack(int tile, SharedTile& from, float scale, Entry entry) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int row = lane() % 16, column = half * 16 + lane() / 16 * 8;
@@ -54,23 +58,24 @@ struct PackedTile {
 #pragma unroll
       for (int i = 0; i < 8; ++i) parts[i / 4][i % 4] = entry(parts[i / 4][i % 4], row, column + i);
       const Halves halves = split_halves(parts[0].values, parts[1].values, scale);
-      high[half][lane()] = halves.high;
-      store_once(low[half][lane()].values, halves.low);  // few strips will ask for it
+      high[tile][half][lane()] = halves.high;
+      store_once(low[tile][half][lane()].values, halves.low);  // few strips will ask for it
     }
   }
 
-  __forceinline__ void pack(SharedTile& from, float scale) {
-    pack(from, scale, [](float value, int, int) { return value; });
+  __forceinline__ void pack(int tile, SharedTile& from, float scale) {
+    pack(tile, from, scale, [](float value, int, int) { return value; });
   }
 
-  __forceinline__ void clear() {
+  __forceinline__ void clear(int tile) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) high[half][lane()] = low[half][lane()] = {};
+    for (int half = 0; half < 2; ++half) high[tile][half][lane()] = low[tile][half][lane()] = {};
   }
 };
 
-// A warp's slot holds reflectors on their way in, and later the strip's own rows.
-union Slot {
-  PackedTile packed;
-  SharedTile plain;
+// A warp's slots hold reflectors on their way in, and later the strip's own rows.
+template <int kSlots>
+union WarpSlots {
+  PackedTiles<kSlots> packed;
+  SharedTile plain[kSlots];
 };
