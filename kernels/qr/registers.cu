@@ -13,6 +13,8 @@
 #include <hone/plan.cuh>
 #include <hone/reduce.cuh>
 
+#include "approximate.cuh"
+
 constexpr int kSize = 32, kLanes = 4, kRows = kSize / kLanes;
 constexpr float kNegligible = 1e-30f;  // a squared tail, beside entries of about 1: its reflector is the identity
 constexpr float kRange = 1e14f;        // of the pivots' squares, either way, so that products of two stay normal
@@ -25,25 +27,6 @@ struct PivotPair {
   Vector<float, 4> rows[kRows / 4][2][kLanes];
   Vector<float, 4> tops[kLanes / 2];  // each lane's top register again, with the two columns side by side
 };
-
-// These two are for normal x, and leave out CUDA's rescaling.
-__forceinline__ float quick_inverse(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / x;
-#else
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
-
-__forceinline__ float quick_inverse_root(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / sqrtf(x);
-#else
-  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
 
 // The same shared pointer. It has been through a shuffle, so that the compiler does not rebuild it in every round.
 template <typename T>

@@ -22,6 +22,7 @@ __global__ __launch_bounds__(resident::kThreads, 1) void factor_resident(const _
                                                                          uint32_t* mail, int* flags) {
   using Team = ::Team<kWarps, kSlots, 1>;
   constexpr int kN = kPanels * kWidth;
+  static_assert(shared_bytes(kSlots, 1) <= sizeof(resident::Memory::input), "a strip must not overwrite a barrier");
   // A barrier of the grid follows.
   if (blockIdx.y == 0 && threadIdx.x < kPanels) strip_flags[blockIdx.x * kPanels + threadIdx.x] = 0;
   const auto redo = [&] {

@@ -38,10 +38,6 @@ __global__ void clear_flags(int* flags, int count) {
   if (grid_thread() < count) flags[grid_thread()] = 0;
 }
 
-constexpr int shared_bytes(int slots, int blocks) {
-  return kWarps * slots * sizeof(SharedTile) + sizeof(Workspace) + exchange_bytes(blocks);
-}
-
 constexpr int resident_blocks(int slots) {
   const int by_registers = 65536 / (32 * kWarps * (16 * slots + kSpareRegisters));
   return by_registers > 1 ? by_registers : 1;

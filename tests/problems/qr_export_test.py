@@ -14,7 +14,19 @@ from qr_exports import exported
 from qr_matrices import matrices
 
 # Between them they reach every champion, ragged edges, clusters, and each of blocked.cu's panel widths.
-SHAPES = [(500, 1), (500, 3), (100, 17), (100, 32), (3000, 33), (16, 177), (4, 512), (2, 1024), (1, 2100)]
+SHAPES = [
+    (500, 1),
+    (500, 3),
+    (100, 17),
+    (100, 32),
+    (3000, 33),
+    (2, 176),
+    (16, 177),
+    (2, 352),
+    (4, 512),
+    (2, 1024),
+    (1, 2100),
+]
 STRICT = ["strict", "blocked.cu", "simple.cu"]
 
 

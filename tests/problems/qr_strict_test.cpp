@@ -110,6 +110,23 @@ TEST_P(QrStrict, KernelThatTradesAccuracyFails) {
   }
 }
 
+// These two kernels have a quick way for well-conditioned matrices, and redo the others.
+TEST_P(QrStrict, BoardKernelsRedoOnlyTheMatricesThatFailTheirGuards) {
+  fixture_.emplace(GetParam(), "qr", Settings{.accuracy = "board", .limits = {.run = Seconds(120)}});
+  for (const auto& [file, n] : std::map<std::string, int>{{"cluster.cu", 176}, {"resident.cu", 256}}) {
+    const Floats clean = normal_matrix(n, 1);
+    const auto [found, gate_use] =
+        factor(shipped(file), {make_matrix(n, 1, kinds_of_matrix(n).at("nearly constant")), clean}, n);
+    EXPECT_LT(gate_use, 0.5) << file;
+
+    Floats spoilt = clean;
+    spoilt[n * n / 2] = NAN;
+    const std::vector<Factors> beside_nan = factor(shipped(file), {spoilt, clean}, n).first;
+    EXPECT_FALSE(std::isfinite(beside_nan[0].h[0])) << file;
+    EXPECT_TRUE(beside_nan[1].h == found[1].h && beside_nan[1].tau == found[1].tau) << file;
+  }
+}
+
 TEST_P(QrStrict, ValueThatIsNotFiniteShowsInItsOwnRAlone) {
   const std::vector<std::tuple<std::string, KnobValues, int>> kernels{
       {"warp.cu", {}, 32},    {"registers.cu", {}, 32}, {"simple.cu", {}, 1},  {"simple.cu", {}, 6},

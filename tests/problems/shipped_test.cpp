@@ -42,8 +42,12 @@ TEST_P(Shipped, OtherChampionsPassOnTheEmulator) {
   const std::vector<ShippedKernel> kernels = other_champions(load(GetParam()));
   if (kernels.empty()) GTEST_SKIP() << "its champions are starting kernels";
   JudgeFixture fixture("emulator", GetParam());
-  for (const ShippedKernel& kernel : kernels)
-    EXPECT_TRUE(ended(fixture.judge(kernel.candidate), Outcome::promoted)) << kernel.file;
+  for (const ShippedKernel& kernel : kernels) {
+    const Verdict verdict = fixture.judge(kernel.candidate);
+    const bool is_timed = !verdict.shapes.empty();  // else it accepts only shapes that are too large for that
+    EXPECT_TRUE(is_timed ? ended(verdict, Outcome::promoted) : ended(verdict, Outcome::not_faster, "correct at"))
+        << kernel.file;
+  }
 }
 
 TEST_P(Shipped, TunerAndAskWorkOnIt) {

@@ -1,26 +1,8 @@
 // The serial core of a panel P with top square B. One warp does it, with a column in each lane.
 #pragma once
 
+#include "approximate.cuh"
 #include "cluster/blocks.cuh"
-
-// Single instructions, for normal numbers.
-__forceinline__ float quick_rsqrt(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / sqrtf(x);
-#else
-  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
-
-__forceinline__ float quick_inverse(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / x;
-#else
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
 
 using Line = Vector<float, kWidth>;
 
@@ -57,7 +39,7 @@ __forceinline__ Pivot eliminate(Line& line, Factors& memory, int pivots) {
     const int after = own - j;
     const float is_first = after == 0, is_second = after == 1;
     const float minor = fmaf(g[0], g[3], -g[1] * g[1]);
-    const float root0 = quick_rsqrt(g[0]), minor_root = quick_rsqrt(minor);
+    const float root0 = quick_inverse_root(g[0]), minor_root = quick_inverse_root(minor);
     if (own / 2 == j / 2) store(memory.pivots[own][half], line);
     __syncwarp();
     const Line first = load<kWidth>(memory.pivots[j][half]), second = load<kWidth>(memory.pivots[j + 1][half]);
@@ -119,7 +101,7 @@ __forceinline__ void reflect_columns(Line& line, Factors& memory, int first, int
     for (int i = 0; i < kRows; ++i) products[i % 4] = fmaf(column[i], line[i], products[i % 4]);
     const float product = (products[0] + products[1]) + (products[2] + products[3]);
     const bool spent = total < 1e-30f;
-    const float root = copysignf(quick_rsqrt(total), column[0]), u = fmaf(total, root, column[0]);
+    const float root = copysignf(quick_inverse_root(total), column[0]), u = fmaf(total, root, column[0]);
     const float inverse = quick_inverse(u), r = spent ? line[0] : -product * root, multiple = (line[0] - r) * inverse;
 #pragma unroll
     for (int i = 1; i < kRows; ++i) line[i - 1] = fmaf(-multiple, column[i], line[i]);

@@ -8,6 +8,7 @@
 // columns into those of an inverse, in place.
 #pragma once
 
+#include "approximate.cuh"
 #include "resident/layout.cuh"
 
 namespace resident {
@@ -18,24 +19,6 @@ constexpr float kMostOfRInverse = 80, kMostOfUInverse = 8;
 
 // A column that has shrunk from its norm of about 1 still has this much weight, as its low halves underflow.
 constexpr float kLeastWeight = 1.0f / 32;
-
-__forceinline__ float quick_reciprocal(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / x;
-#else
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
-
-__forceinline__ float quick_reciprocal_root(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / sqrtf(x);
-#else
-  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
 
 __forceinline__ Cell cell_product(const Cell& a, const Cell& b) {
   return {fmaf(a[2], b[1], a[0] * b[0]), fmaf(a[3], b[1], a[1] * b[0]), fmaf(a[2], b[3], a[0] * b[2]),
@@ -95,7 +78,7 @@ __forceinline__ void eliminate_gram(Tables& tables) {
       const Cell pivots = rows.at(pair, odd);
       Cell above[2] = {rows.at(x.across, 0), rows.at(x.across, 1)};
       const Cell mirrored[2] = {rows.at(x.down, 0), rows.at(x.down, 1)};
-      const float scale = quick_reciprocal(fmaf(pivots[0], pivots[3], -pivots[2] * pivots[2]));
+      const float scale = quick_inverse(fmaf(pivots[0], pivots[3], -pivots[2] * pivots[2]));
       const Cell inverse = {pivots[3] * scale, -pivots[2] * scale, -pivots[2] * scale, pivots[0] * scale};
       if (x.across == pair) above[odd][0] += 1, above[odd][3] += 1;
 #pragma unroll
@@ -122,8 +105,8 @@ __forceinline__ float record_cholesky(int odd, Tables& tables, SplitSquare& r_in
     meet_recorder(kCholeskyBarrier, odd);
     const Cell pivots = rows.at(round / 2, odd);
     const Vector<float, 2> entries = load<2>(rows.column(lane()));
-    const float first = quick_reciprocal_root(pivots[0]);
-    const float second = quick_reciprocal_root(pivots[0] * fmaf(pivots[0], pivots[3], -pivots[2] * pivots[2]));
+    const float first = quick_inverse_root(pivots[0]);
+    const float second = quick_inverse_root(pivots[0] * fmaf(pivots[0], pivots[3], -pivots[2] * pivots[2]));
     const auto solve = [&](const Vector<float, 2>& y) {
       return Vector<float, 2>{y[0] * first, fmaf(pivots[0], y[1], -pivots[2] * y[0]) * second};
     };
@@ -163,7 +146,7 @@ __forceinline__ void invert_top(const float (*top)[kPitch], Tables& tables, Solv
       const float first_sign = copysignf(1, b[0]);
       const float first = fmaf(first_sign, r[0], b[0]), corner = fmaf(first_sign, r[2], b[2]);
       const float minor = fmaf(b[3], first, -b[1] * corner), flip = copysignf(1, minor);
-      const float scale = quick_reciprocal(fmaf(r[3], fabsf(first), fabsf(minor)));
+      const float scale = quick_inverse(fmaf(r[3], fabsf(first), fabsf(minor)));
       const float signs[2] = {first_sign, first_sign * flip};
       const Cell inverse = {flip * fmaf(signs[1], r[3], b[3]) * scale, -flip * b[1] * scale, -flip * corner * scale,
                             flip * first * scale};
@@ -202,12 +185,12 @@ __forceinline__ float write_top(int part, Tables& tables, const Solver& solver, 
   const Vector<float, 2> signs = load<2>(&solver.sign[2 * own]);
 
   // This lane's column of the inverse of U's diagonal cell.
-  const float first = fmaf(signs[0], r[0], b[0]), first_inverse = quick_reciprocal(first);
+  const float first = fmaf(signs[0], r[0], b[0]), first_inverse = quick_inverse(first);
   const float ratio = fmaf(signs[0], r[2], b[2]) * first_inverse;
   const float second = fmaf(-b[1], ratio, fmaf(signs[1], r[3], b[3]));
-  const float lower = odd ? quick_reciprocal(second) : 0, upper = odd ? -ratio * lower : first_inverse;
+  const float lower = odd ? quick_inverse(second) : 0, upper = odd ? -ratio * lower : first_inverse;
   const float diagonal = odd ? r[3] : r[0];
-  if (part == 0) tau[lane()] = fabsf(odd ? second : first) * quick_reciprocal(diagonal);
+  if (part == 0) tau[lane()] = fabsf(odd ? second : first) * quick_inverse(diagonal);
 
   float growth = 0;
 #pragma unroll 2

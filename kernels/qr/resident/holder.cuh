@@ -89,7 +89,7 @@ class Holder {
   // spreads over all rows. Errors that are alike telescope to twice one of them, and others add as squares.
   static __forceinline__ float error_of_rounding(float norm2, int panels) {
     const float squares = kN * (panels + 1);
-    return panels == 0 ? 0 : 0x1p-11f * norm2 * squares * quick_reciprocal_root(squares);
+    return panels == 0 ? 0 : 0x1p-11f * norm2 * squares * quick_inverse_root(squares);
   }
 
   // Floats that are not negative are ordered like their bits.
@@ -115,7 +115,7 @@ class Holder {
 #pragma unroll
     for (int side = 0; side < 2; ++side) {
       const float total = warp_reduce<4>(squares[side][0] + squares[side][1]);
-      const float norm = total * quick_reciprocal_root(total);
+      const float norm = total * quick_inverse_root(total);
       in_range &= total > 1e-30f && total < 1e30f;
       const PowerOfTwo power = normalizer(norm);
       scale[side] = power.scale;
@@ -123,7 +123,7 @@ class Holder {
       error = fmaxf(error, error_of_rounding(norm, 2 * group_ + side));
     }
     memory.require(in_range);
-    raise_bound(memory.norm1_needed[own_], error * quick_reciprocal(tolerance));
+    raise_bound(memory.norm1_needed[own_], error * quick_inverse(tolerance));
     if (group_ == 0) raise_bound(memory.norm1, warp_reduce<4>(sums[0] + sums[1]));
     meet();
 #pragma unroll

@@ -32,9 +32,9 @@ __forceinline__ void householder_steps(float (&line)[kWidth], LastTables& tables
     const float dot = (dots[0] + dots[1]) + (dots[2] + dots[3]);
 
     const bool spent = below < 1e-30f;  // far under the rounding of the column, and near to underflow
-    const float total = fmaf(x[0], x[0], below), inverse = quick_reciprocal_root(total);
+    const float total = fmaf(x[0], x[0], below), inverse = quick_inverse_root(total);
     const float tau = spent ? 0 : fmaf(fabsf(x[0]), inverse, 1);
-    const float shrink = spent ? 0 : copysignf(quick_reciprocal(fmaf(total, inverse, fabsf(x[0]))), x[0]);
+    const float shrink = spent ? 0 : copysignf(quick_inverse(fmaf(total, inverse, fabsf(x[0]))), x[0]);
     const float weight = tau * fmaf(dot, shrink, line[0]), multiple = weight * shrink;
     tables.r[j][lane()] = line[0] - weight;
     if (lane() == j) own = {tau, shrink};

@@ -10,6 +10,7 @@
 
 #include <hone/math.cuh>
 
+#include "approximate.cuh"
 #include "strips/team.cuh"
 
 enum class Role { columns_of_gram, columns_of_top, rows_of_top };
@@ -33,25 +34,8 @@ constexpr Real kSwampOf = sizeof(Real) == 8 ? 0x1p100 : 0x1p60;
 
 __forceinline__ double inverse_of(double x) { return reciprocal(x); }
 __forceinline__ double inverse_root_of(double x) { return reciprocal_root(x); }
-
-// One instruction each, without CUDA's care for subnormal numbers.
-__forceinline__ float inverse_of(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / x;
-#else
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
-
-__forceinline__ float inverse_root_of(float x) {
-#ifdef HONE_EMULATOR
-  return 1 / sqrtf(x);
-#else
-  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#endif
-}
+__forceinline__ float inverse_of(float x) { return quick_inverse(x); }
+__forceinline__ float inverse_root_of(float x) { return quick_inverse_root(x); }
 
 // Records and hands over this lane's `entry` for pivot j, and returns the multiple that its line is to take.
 template <Role kRole, typename Real>

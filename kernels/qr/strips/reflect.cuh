@@ -38,7 +38,6 @@ struct ReflectMemory {
   SharedShare partial[kWarps][kShares];  // each warp's part of C'V
   PackedTiles<2> t[2];                   // panels alternate
   SharedWeights high, low;
-  BulkCopier copiers[kWarps];
 };
 
 // What a strip carries from one call of reflect() to the next.
@@ -140,12 +139,12 @@ template <typename Team, Precision kPrecision>
 __forceinline__ void reflect(RegisterTile (&strip)[Team::kSlots], Progress& progress, int panels,
                              Mailbox<Team>& mailbox, PackedTiles<Team::kSlots>& slots,
                              ReflectMemory<Team::kWarps>& memory, Exchange<Team::kBlocks>& exchange,
-                             float allowance = 0) {
+                             BulkCopier* copiers, float allowance = 0) {
   constexpr int kSlots = Team::kSlots;
   constexpr bool kSplit = kPrecision != Precision::half;
   Inbox<Team, kSplit> inbox(slots);
   const int own_warp = uniform(warp()), first = progress.panel;
-  BulkCopier& copier = memory.copiers[own_warp];
+  BulkCopier& copier = copiers[own_warp];
   const auto fetch_t = [&](int panel) {
     if (own_warp >= Team::kWarps - 2) memory.t[panel & 1].fetch(own_warp & 1, mailbox.t(panel));
   };

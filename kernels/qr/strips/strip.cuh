@@ -53,6 +53,7 @@ struct Workspace {
     GramOffer<float> quick_offer;
     GramOffer<double> offer;
   };
+  BulkCopier copiers[kWarps];  // in no union: the card may write a barrier back at any later time
   PanelResult result;
   ColumnReducer<kWarps> reducer;
   int ticket;
@@ -74,6 +75,10 @@ __forceinline__ void pack_panel(const Panel<Team>& panel, PackedTiles<Team::kSlo
 }
 
 // A block's dynamic shared memory has its warps' slots, then the workspace, then the exchange.
+constexpr int shared_bytes(int slots, int blocks) {
+  return kWarps * slots * sizeof(SharedTile) + sizeof(Workspace) + exchange_bytes(blocks);
+}
+
 template <typename Team>
 __forceinline__ Workspace& workspace() {
   return *reinterpret_cast<Workspace*>(dynamic_shared<WarpSlots<Team::kSlots>>() + kWarps);
@@ -88,7 +93,7 @@ __forceinline__ Exchange<Team::kBlocks>& team_exchange() {
 template <typename Team>
 __forceinline__ void prepare_for_strip() {
   team_exchange<Team>().init();
-  if (threadIdx.x < kWarps) workspace<Team>().reflect.copiers[threadIdx.x].init();
+  if (threadIdx.x < kWarps) workspace<Team>().copiers[threadIdx.x].init();
 }
 
 template <typename Team, bool kAligned>
@@ -123,15 +128,16 @@ __forceinline__ void factor_strip(const float* a, float* h, float* tau, uint32_t
     if constexpr (kStrict) {
       constexpr bool kSmall = Team::kSeats * kSlots * kTileRows <= 256;  // the tier's bound is tightest there
       constexpr Precision kPrecision = kSmall ? Precision::fine : Precision::rounded;
-      reflect<Team, kPrecision>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange);
+      reflect<Team, kPrecision>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange, memory.copiers);
       restore_norms<Team>(strip, sizes, memory.reducer);
     } else {
       if (precision == Precision::half) {
         const float allowance = allowance_for(largest_weights(sizes.unscale, norm1, n));
         reflect<Team, Precision::half>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange,
-                                       allowance);
+                                       memory.copiers, allowance);
       }
-      reflect<Team, Precision::split>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange);
+      reflect<Team, Precision::split>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange,
+                                      memory.copiers);
     }
 
     // 4. Factor. The last panel is square, and so is rarely fit for the quick way.
