@@ -43,7 +43,7 @@ class Workspace:
             self.peak_mb = max(self.peak_mb, memory_mb(process.pid, "VmHWM"))
             time.sleep(0.05)
         if process.returncode != 0:
-            sys.exit((self.path / "log").read_text())
+            sys.exit((self.path / "out").read_text() + (self.path / "log").read_text())
         return json.loads((self.path / "out").read_text())
 
     @contextmanager

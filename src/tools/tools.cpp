@@ -62,7 +62,7 @@ const std::vector<EpisodeTool>& catalogue() {
       {{"profile",
         R"(Tells where the time goes: by step, by phase and by source line. Mark a phase with HONE_PHASE("name"); in a )"
         "kernel, where all threads of the block pass; it lasts until the next mark. Marks cost nothing outside this "
-        "tool.",
+        "tool. On a GPU it takes several seconds, far more than `time`.",
         {{"kernel", text, "The kernel whose lines to show; the default is the slowest"},
          {"case", text, "As for `check`; the default is the first timed case"},
          knobs}},
