@@ -56,7 +56,8 @@ def main() -> None:
     for batch, n in SHAPES:
         uses = {}
         for kind, a in itertools.chain(matrices(batch, n), patterned(batch, n)):
-            uses[kind] = board_gate_uses(b := weighted(a), *qr(b))
+            b = weighted(a)
+            uses[kind] = board_gate_uses(b, *qr(b))
         every = torch.cat(list(uses.values()))
         worst = sorted(((float(use.max()), kind) for kind, use in uses.items()), reverse=True)[:3]
         listed = ", ".join(f"{use:.2g} ({kind})" for use, kind in worst)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <regex>
 
 #include "core/includes.h"
 #include "ledger/columns.h"
@@ -43,6 +44,13 @@ Definition released_definition(const std::string& problem) {
   return definition;
 }
 
+// The release did not tell a generator the tier. The generator's struct is the first that has one.
+std::string as_released(std::string io_header) {
+  for (const char* added : {"  Accuracy accuracy;\n", R"(, static_cast<Accuracy>\(v\[\d+\]\))"})
+    io_header = std::regex_replace(io_header, std::regex(added), "", std::regex_constants::format_first_only);
+  return io_header;
+}
+
 // The problem's files as they are now, with the release's library.
 Definition present_definition(const Problem& problem) {
   Definition definition{problem.contract.flops, problem.checker.source, released().at("library").get<Headers>()};
@@ -51,8 +59,9 @@ Definition present_definition(const Problem& problem) {
     definition.cases += "\n";
   }
   for (const auto& [name, text] : problem.headers) {
-    if (!name.starts_with("hone/") || name == "hone/io.cuh") definition.headers[name] = text;
+    if (!name.starts_with("hone/")) definition.headers[name] = text;
   }
+  definition.headers["hone/io.cuh"] = as_released(problem.headers.at("hone/io.cuh"));
   if (problem.torch) {
     definition.python.push_back(fmt::format("{} {}", problem.torch->rtol, problem.torch->atol));
     for (const auto& [name, text] : problem.torch->modules) definition.python.push_back(name + text);

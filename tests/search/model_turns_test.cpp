@@ -88,7 +88,7 @@ TEST_F(ModelTurn, CorrectReplyOutweighsASuspiciousTokenCount) {
 }
 
 TEST_F(ModelTurn, KernelIsNeverCutAndTheLimitThatItNeedsIsNamed) {
-  starts_ = {{"long.cu", kernel_of(100, long_code(130 << 10))}};
+  starts_ = {{"long.cu", kernel_of(100, long_code(settings_.prompt_bytes))}};
   const Ending ending = search(1, [](size_t index, const Prompt&) { return slower(index); });
   const std::string words = "raise search.prompt_kb to ";
   ASSERT_THAT(ending.reason, HasSubstr(words));
@@ -100,8 +100,8 @@ TEST_F(ModelTurn, KernelIsNeverCutAndTheLimitThatItNeedsIsNamed) {
 }
 
 TEST_F(ModelTurn, FailedReplyThatFitsNoPromptIsPassedOver) {
-  const Ending ending = search(3, [](size_t index, const Prompt&) {
-    return index == 0 ? reply_with(kernel_of(1, "wrong " + long_code(130 << 10))) : slower(index);
+  const Ending ending = search(3, [&](size_t index, const Prompt&) {
+    return index == 0 ? reply_with(kernel_of(1, "wrong " + long_code(settings_.prompt_bytes))) : slower(index);
   });
   EXPECT_FALSE(ending.failed) << ending.reason;
   EXPECT_THAT(prompts_.at(1).user, AllOf(HasSubstr("int us = 100;"), Not(HasSubstr("Mend it"))));
