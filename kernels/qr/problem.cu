@@ -8,6 +8,6 @@
 HONE_GENERATE(Plan& plan, const QrCase& io) { plan_inputs(plan, io); }
 
 HONE_CHECK(Plan& plan, const QrCheck& io) {
-  plan.launch(kernel("clear"), {.grid = 1, .block = 32}, io.residuals, 2);
+  clear(plan, io.residuals, 2);
   io.accuracy == Accuracy::strict ? plan_strict_check(plan, io) : plan_board_check(plan, io);
 }

@@ -83,7 +83,7 @@ class DraftTester {
   virtual DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) = 0;
 
   // One case, which the plan must accept.
-  virtual DraftTest check(const Candidate& draft, const Case& input) = 0;
+  virtual DraftTest check(const Candidate& draft, const Case& input, int draws) = 0;
 
   // A short race at one shape, which never dethrones the champion.
   virtual DraftTest time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) = 0;

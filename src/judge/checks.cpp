@@ -4,12 +4,18 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 namespace hone {
 namespace {
 
 constexpr size_t kSanitizedShapes = 2;
 constexpr size_t kLeastSanitizedBytes = 16 << 10;  // of inputs: enough to fill several warps
+constexpr double kCloseShare = 0.7;
+constexpr size_t kRedrawnCases = 3;
+constexpr int kLeastDraws = 3, kMostDraws = 12;
+constexpr double kSpreadsOfRoom = 4;
+constexpr Seconds kMostRedrawTime{20};
 
 // For a call that was wrong before the checker saw it, as one that leaves NaN is.
 CaseResult unmeasured(const Case& input, const Contract& contract) {
@@ -30,6 +36,18 @@ CheckRequest check_request(Examination& exam, const std::vector<Case>& cases) {
 std::vector<CaseResult> cases_of(const Reply& reply) {
   const auto* results = std::get_if<CheckRequest::Result>(&reply.result);
   return results != nullptr ? *results : std::vector<CaseResult>();
+}
+
+// Returns the gate use of that draw.
+double check_draw(Examination& exam, const Case& input, int draw) {
+  CheckRequest request = check_request(exam, {input});
+  request.work.draw = draw;
+  Reply reply = exam.ask(request);
+  const std::vector<CaseResult> results = cases_of(reply);
+  for (const CaseResult& result : results) exam.verdict.add(result);
+  if (reply.failure) reply.failure->detail += fmt::format(" (in draw {} of that case)", draw + 1);
+  require_success(reply);
+  return results.at(0).gate_use();
 }
 
 // The tool slows kernels a hundredfold, so it sees one case at each of the smallest shapes that are not tiny.
@@ -69,6 +87,25 @@ void check_all(Examination& exam, const std::vector<Case>& cases) {
   if (failures.empty()) return;
   const std::string count = failures.size() > 1 ? fmt::format("; {} cases fail", failures.size()) : "";
   throw Fault(Outcome::wrong, failures.front().detail + count, failures.front().log);
+}
+
+void check_further_draws(Examination& exam, const Case& input, int draws) {
+  for (int draw = 1; draw <= draws; ++draw) check_draw(exam, input, draw);
+}
+
+void redraw_close_cases(Examination& exam) {
+  std::vector<CaseResult> close = exam.verdict.cases;
+  std::erase_if(close, [](const CaseResult& result) { return result.gate_use() < kCloseShare; });
+  std::ranges::stable_sort(close, std::greater(), &CaseResult::gate_use);
+  const Seconds deadline = exam.device_time + kMostRedrawTime;
+  for (const CaseResult& first : close | std::views::take(kRedrawnCases)) {
+    double least = first.gate_use(), most = least;
+    for (int draw = 1; draw < kMostDraws && exam.device_time < deadline; ++draw) {
+      if (draw >= kLeastDraws && most + kSpreadsOfRoom * (most - least) < 1) break;
+      const double share = check_draw(exam, first.input, draw);
+      least = std::min(least, share), most = std::max(most, share);
+    }
+  }
 }
 
 void sanitize(Examination& exam, const std::vector<Case>& cases) {

@@ -69,13 +69,15 @@ DraftTest PooledTester::check(const Candidate& draft, const Shape& shape, bool t
     if (thorough) check_all(exam, joined(opening, gate_at(shape)));
     // A fault that shows in one order of threads must show here, wherever the case stands in the judge's list.
     check_until_failure(exam, repeated(opening));
+    if (thorough) redraw_close_cases(exam);
     conclude_correct(exam.verdict);
   });
 }
 
-DraftTest PooledTester::check(const Candidate& draft, const Case& input) {
+DraftTest PooledTester::check(const Candidate& draft, const Case& input, int draws) {
   return test(draft, input, [&](Examination& exam) {
     check_until_failure(exam, repeated({input}));
+    check_further_draws(exam, input, draws - 1);
     conclude_correct(exam.verdict);
   });
 }

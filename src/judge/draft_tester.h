@@ -15,7 +15,7 @@ class PooledTester : public DraftTester {
 
   void prepare(const Candidate& draft, const Shape& shape) override;
   DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) override;
-  DraftTest check(const Candidate& draft, const Case& input) override;
+  DraftTest check(const Candidate& draft, const Case& input, int draws) override;
   DraftTest time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) override;
   DraftTest profile(const Candidate& draft, const Case& input, const std::string& kernel) override;
 

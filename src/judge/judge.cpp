@@ -36,7 +36,10 @@ Verdict Judge::replay(const Candidate& candidate, const std::optional<Shape>& sh
     } else {
       if (gate == Gate::full) check_until_failure(exam_, repeated(exam_.suite.small()));
       for (const Shape& timed : shapes) race_at(exam_, timed, Stage::measure);
-      if (gate == Gate::full) check_all(exam_, exam_.suite.gate(shapes));
+      if (gate == Gate::full) {
+        check_all(exam_, exam_.suite.gate(shapes));
+        redraw_close_cases(exam_);
+      }
     }
     conclude(exam_.verdict, setup_.emulated);
   });
@@ -76,6 +79,7 @@ void Judge::compete(const Scope& scope) {
   if (scope.thorough || !hopeful.empty()) {
     const std::vector<Case> gate = exam_.suite.gate(scope.thorough ? first : hopeful);
     scope.thorough ? check_all(exam_, gate) : check_until_failure(exam_, gate);
+    redraw_close_cases(exam_);
     for (const Shape& shape : hopeful) race_at(exam_, shape, Stage::final, champion_of(champions_, shape));
     if (setup_.sanitize && std::ranges::any_of(exam_.verdict.shapes, &ShapeResult::promoted)) sanitize(exam_, gate);
   }

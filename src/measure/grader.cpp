@@ -13,6 +13,8 @@ namespace hone {
 namespace {
 
 constexpr double kBeyondAnyBound = std::numeric_limits<double>::infinity();
+constexpr int64_t kMostColumns = 1 << 20;  // these two are as in hone/judge/columns.cuh
+constexpr double kColumnKeys = 0x1p52;
 
 std::mt19937_64 secret_source() {
   std::random_device entropy;
@@ -31,8 +33,8 @@ double nan_as_infinite(double share) { return std::isnan(share) ? kBeyondAnyBoun
 
 Grader::Grader(const ProblemDevice& on, TorchReference* torch) : on_(on), torch_(torch), random_(secret_source()) {}
 
-void Grader::repeat_seeds_of(const Case& input) {
-  const std::string name = to_string(input);
+void Grader::repeat_seeds_of(const Case& input, int draw) {
+  const std::string name = to_string(input) + std::string(static_cast<size_t>(draw), '+');
   std::seed_seq seed(name.begin(), name.end());
   random_.seed(seed);
 }
@@ -152,6 +154,11 @@ std::vector<Sample> Grader::run_checker(const Shape& shape, const std::vector<Ke
 
 // A kernel of the checker does not know its output's name, so that is the output which holds the value at the place.
 std::string Grader::describe_mismatch(const Shape& shape, const KernelCall& call, const double* residual) {
+  if (const double columns = residual[5 * kCheckerRow]; columns > 0) {
+    const auto first = static_cast<int64_t>(kColumnKeys - residual[6 * kCheckerRow]);
+    return fmt::format("first in column {} of matrix {}, and in {:.0f} columns in all", first % kMostColumns,
+                       first / kMostColumns, columns);
+  }
   const double count = residual[kCheckerRow], found = residual[3 * kCheckerRow], wanted = residual[4 * kCheckerRow];
   if (count == 0) return "";
   const auto index = static_cast<size_t>(residual[2 * kCheckerRow]);

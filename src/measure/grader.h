@@ -16,7 +16,7 @@ class Grader {
   Grader(const ProblemDevice& on, TorchReference* torch);
 
   // For a draft. The seeds are from now on no secret, and depend only on `input`.
-  void repeat_seeds_of(const Case& input);
+  void repeat_seeds_of(const Case& input, int draw);
 
   std::vector<KernelCall> make_calls(const Case& input, size_t count);
 

@@ -20,7 +20,7 @@ class Harness {
   Harness(Device& device, Rules rules, LoadedProgram& problem, Announce announce, TorchReference* torch = nullptr);
   Harness(const Harness&) = delete;
 
-  void repeat_seeds_of(const Case& input) { grader_.repeat_seeds_of(input); }
+  void repeat_seeds_of(const Case& input, int draw = 0) { grader_.repeat_seeds_of(input, draw); }
 
   // A stress case that does not count, since the reference is not sure of it, has residuals of 0.
   Sample check(LoadedProgram& program, Party party, const Case& input, const LoadGeneral& general = {});

@@ -20,9 +20,10 @@ constexpr uint64_t generator_seed(uint64_t random, Stress stress) {
   return random >> 8 | static_cast<uint64_t>(stress) << 56;
 }
 
-// A checker's `residuals` are five rows of doubles, with a column for each residual: its share, and from check_output()
-// of hone/judge/elements.cuh the number of wrong elements, and the index, the value and the wanted value of one.
-constexpr size_t kCheckerRow = kMostResiduals + 1, kCheckerWords = 5 * kCheckerRow;
+// A checker's `residuals` are seven rows of doubles, with a column for each residual: its share; from check_output() of
+// hone/judge/elements.cuh the number of wrong elements, and the index, the value and the wanted value of one; and from
+// check_column() of hone/judge/columns.cuh the number of wrong columns, and the first of them.
+constexpr size_t kCheckerRow = kMostResiduals + 1, kCheckerWords = 7 * kCheckerRow;
 
 // Every request that judging these cases can make of the problem's own plans.
 std::vector<PlanRequest> problem_requests(const Contract& contract, const std::vector<Case>& cases,

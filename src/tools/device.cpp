@@ -15,6 +15,7 @@ namespace {
 using Effect = ToolResult::Effect;
 
 constexpr size_t kListedPhases = 24, kListedLines = 20;
+constexpr int64_t kMostDraws = 100;
 constexpr int64_t kEmulatedBatch = 2;  // the least at which members can get in each other's way
 
 // No larger than what the judge runs, so that one call cannot take the device's memory or hours of its time.
@@ -133,7 +134,10 @@ std::string profile_summary(const DraftProfile& profile, const Case& input, bool
 }
 
 DraftTest run_check(DraftTester& tester, const ToolInput& input, const Candidate& kernel, const Shape& shape) {
-  if (!input.arguments.word("case").empty()) return tester.check(kernel, named_case(input));
+  const int64_t draws = input.arguments.integer("draws").value_or(1);
+  if (draws < 1 || draws > kMostDraws) throw UsageError("`draws` must be from 1 to {}", kMostDraws);
+  if (!input.arguments.word("case").empty()) return tester.check(kernel, named_case(input), static_cast<int>(draws));
+  if (draws > 1) throw UsageError("`draws` needs a `case`");
   return tester.check(kernel, shape, input.arguments.flag("thorough"));
 }
 

@@ -44,7 +44,10 @@ const std::vector<EpisodeTool>& catalogue() {
         "Runs the draft on the small cases and on this turn's, and says where and by how much it is wrong. The inputs "
         "are the same each time. It also shows what the kernels print with printf.",
         {{"case", text, R"(Only this one, as "SHAPE FAMILY [PARAMETERS]"; a small one is easier to debug)"},
-         {"thorough", flag, "Every family and stress that the judge will use. Do this before `finish`"},
+         {"draws", integer, "With `case`: how many different inputs to try, to find a rare error or a race"},
+         {"thorough", flag,
+          "Every family and stress that the judge will use, and more draws of those that come near their bounds. Do "
+          "this before `finish`"},
          {"emulated", flag,
           "Run on the CPU emulator, by default at a batch of 2. It takes no GPU time, and finds missing barriers and "
           "stray accesses by their line. It is slow, and runs no inline PTX outside #ifndef HONE_EMULATOR"},

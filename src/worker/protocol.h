@@ -51,6 +51,7 @@ struct Workload {
   Program problem;
   std::vector<Case> cases;
   bool is_draft = false;  // then the inputs are the same each time, and the reply has what each checked case printed
+  int draw = 0;           // of a draft's check: each number has other inputs
 };
 
 // Runs and checks each case once. A failure comes with the results up to it.

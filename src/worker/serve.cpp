@@ -134,7 +134,7 @@ class WorkerProcess {
     for (const Case& input : work.cases) {
       std::optional<PrintCapture> capture;
       if (work.is_draft) {
-        harness.repeat_seeds_of(input);
+        harness.repeat_seeds_of(input, work.draw);
         capture.emplace(reply, to_string(input));
       }
       results.push_back({input, harness.check(program, work.party, input, general).residuals});

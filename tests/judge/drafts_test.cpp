@@ -52,7 +52,7 @@ TEST_P(Drafts, CheckRepeatsItsInputsAndReturnsWhatAPassingRunPrinted) {
   EXPECT_LT(all.device_time, all.verdict.total_time);
   EXPECT_EQ(all.verdict.kernels.size(), 1U);
 
-  const DraftTest one = tester().check(draft("prints_its_input"), timed_);
+  const DraftTest one = tester().check(draft("prints_its_input"), timed_, 1);
   EXPECT_EQ(split_lines(one.printed).size(), 2U);
   EXPECT_THAT(all.printed, testing::EndsWith(one.printed));
 }
@@ -63,7 +63,7 @@ TEST_P(Drafts, WrongEntryIsNamedAndTheJudgeDrawsOtherInputs) {
   ASSERT_TRUE(ended(first.verdict, Outcome::wrong, "b[0, 1, 2]"));
   EXPECT_THAT(first.verdict.detail, HasSubstr("times its bound"));
   EXPECT_EQ(first.verdict.log, "");
-  EXPECT_EQ(tester().check(wrong, timed_).verdict.detail, first.verdict.detail);
+  EXPECT_EQ(tester().check(wrong, timed_, 1).verdict.detail, first.verdict.detail);
 
   const Verdict judged = judge_->judge(wrong, timed_.shape);
   ASSERT_THAT(judged.log, HasSubstr("a[0] is"));
@@ -79,23 +79,23 @@ TEST_P(Drafts, ThoroughCheckReachesTheWholeGate) {
 }
 
 TEST_P(Drafts, FloodOfPrintingIsCutShort) {
-  const DraftTest test = tester().check(printing_and(R"(for (int i = 0; i < 99; ++i) printf("%99d\n", i);)"), timed_);
+  const DraftTest test = tester().check(printing_and(R"(for (int i = 0; i < 99; ++i) printf("%99d\n", i);)"), timed_, 1);
   EXPECT_TRUE(ended(test.verdict, Outcome::not_faster));
   EXPECT_THAT(test.printed.size(), testing::AllOf(testing::Gt(4'000U), testing::Lt(9'000U)));
 }
 
 TEST_P(Drafts, FailuresAreVerdicts) {
-  EXPECT_TRUE(ended(tester().check({"nonsense"}, timed_).verdict, Outcome::compile_error));
+  EXPECT_TRUE(ended(tester().check({"nonsense"}, timed_, 1).verdict, Outcome::compile_error));
   const Candidate right = repeating(1);
   EXPECT_TRUE(ended(tester().check(right, Shape{{2}}, false).verdict, Outcome::inconclusive, "write batchxn"));
-  EXPECT_TRUE(ended(tester().check(right, Case{{{2, 3}}, "norml"}).verdict, Outcome::inconclusive, "\"normal\""));
+  EXPECT_TRUE(ended(tester().check(right, Case{{{2, 3}}, "norml"}, 1).verdict, Outcome::inconclusive, "\"normal\""));
   EXPECT_TRUE(ended(tester().profile(right, {{{2, 3}}, "normal+odd"}, "").verdict, Outcome::inconclusive, "stress"));
 
   const Candidate declines =
       judge_->whole({"#include \"square.cuh\"\nHONE_PLAN(Plan& p, const Square&) { p.decline(); }"});
   EXPECT_TRUE(tester().time(declines, timed_.shape, {}).verdict.declined);
 
-  const DraftTest crash = tester().check(printing_and("__syncthreads(); if (n > 0) __trap();"), timed_);
+  const DraftTest crash = tester().check(printing_and("__syncthreads(); if (n > 0) __trap();"), timed_, 1);
   EXPECT_TRUE(ended(crash.verdict, Outcome::crashed));
   EXPECT_TRUE(!emulated() || contains(crash.printed, "a[0] is"));  // a GPU loses what a faulting kernel printed
 }
@@ -127,9 +127,9 @@ TEST_P(Drafts, CancelledCallLeavesThePoolUsable) {
   });
   {
     const StopScope scope(stop.get_token());
-    EXPECT_THROW(tester().check(endless, timed_), Interrupted);
+    EXPECT_THROW(tester().check(endless, timed_, 1), Interrupted);
   }
-  EXPECT_TRUE(ended(tester().check(repeating(1), timed_).verdict, Outcome::not_faster));
+  EXPECT_TRUE(ended(tester().check(repeating(1), timed_, 1).verdict, Outcome::not_faster));
 }
 
 TEST_P(Drafts, PlantedSlowPhaseAndItsLineRankFirst) {

@@ -1,6 +1,6 @@
 // The family `borderline`, for kernels that choose cheaper arithmetic where a column looks small or harmless. Such a
 // kernel errs most just on the cheap side of its choice, and on matrices whose rounding errors are alike and so add up.
-// Each matrix draws a structure of that kind, and weights for its columns that may fall anywhere near such a choice.
+// Each matrix has a structure of that kind, and weights for its columns that may fall anywhere near such a choice.
 #pragma once
 
 #include <hone/random.cuh>
@@ -92,10 +92,11 @@ inline float column_weight(int profile, float strength, int column, int n) {
   }
 }
 
-inline float borderline_entry(Random matrix, int row, int column, int n, bool strict) {
+// In a batch that has room for all the structures they take turns, so a matrix's index tells which it has.
+inline float borderline_entry(Random matrix, int64_t index, int64_t batch, int row, int column, int n, bool strict) {
   const Random draws = matrix[n + 2];
-  const auto structure =
-      static_cast<Structure>(draws[0].below(static_cast<int>(strict ? Structure::toeplitz : Structure::count)));
+  const int count = static_cast<int>(strict ? Structure::toeplitz : Structure::count);
+  const auto structure = static_cast<Structure>(batch >= count ? index % count : draws[0].below(count));
   return structured_entry(structure, uniform(draws[1]), matrix, row, column, n) *
          column_weight(draws[2].below(4), uniform(draws[3]), column, n);
 }

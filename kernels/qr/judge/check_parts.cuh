@@ -1,19 +1,16 @@
 // What the checks of both tiers share. They take a large batch in parts, and work on FP64 copies of one part.
 #pragma once
 
+#include <hone/judge/columns.cuh>
+
 #include "judge/form_q.cuh"
 
-__global__ void widen(const float* from, double* to, int64_t count) {
+__global__ void widen_values(const float* from, double* to, int64_t count) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) to[i] = from[i];
 }
 
-__global__ void clear(double* values, int64_t count) {
+__global__ void clear_values(double* values, int64_t count) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) values[i] = 0;
-}
-
-// Non-negative doubles are ordered like their bits. NaN counts as infinite, so that it can never pass.
-inline void raise_to(double* most, double value) {
-  atomicMax(reinterpret_cast<unsigned long long*>(most), __double_as_longlong(value == value ? value : INFINITY));
 }
 
 struct CheckParts {
@@ -32,8 +29,8 @@ struct CheckParts {
     for (int64_t first = 0; first < io.batch; first += most) {
       const int batch = static_cast<int>(min(static_cast<int64_t>(most), io.batch - first));
       const LaunchShape everywhere = elementwise(plan, batch * size);
-      plan.launch(kernel("widen"), everywhere, io.h + first * size, h, batch * size);
-      plan.launch(kernel("widen"), everywhere, io.tau + first * io.n, tau, batch * io.n);
+      plan.launch(kernel("widen_values"), everywhere, io.h + first * size, h, batch * size);
+      plan.launch(kernel("widen_values"), everywhere, io.tau + first * io.n, tau, batch * io.n);
       check(first, batch);
     }
   }

@@ -26,7 +26,7 @@ __global__ void keep_upper(const double* h, double* r, int64_t count, int n) {
 
 // A block of 32 x 8 threads compares 32 columns of one matrix with those of `a`, or else of the identity.
 __global__ void worst_column(const double* found, const float* a, bool of_identity, const double* squared_movements,
-                             double slack, double* residual, int n) {
+                             double slack, double* residual, int64_t first, int n) {
   __shared__ double errors[8][32], norms[8][32];
   const int column = blockIdx.y * 32 + threadIdx.x;
   const int64_t matrix = blockIdx.x;
@@ -40,7 +40,8 @@ __global__ void worst_column(const double* found, const float* a, bool of_identi
   __syncthreads();
   if (threadIdx.y > 0 || column >= n) return;
   for (int part = 1; part < 8; ++part) error += errors[part][threadIdx.x], norm += norms[part][threadIdx.x];
-  raise_to(residual, sqrt(error) / column_bound(sqrt(norm), sqrt(squared_movements[matrix * n + column]), slack, n));
+  const double bound = column_bound(sqrt(norm), sqrt(squared_movements[matrix * n + column]), slack, n);
+  check_column(residual, first + matrix, column, sqrt(error), bound);
 }
 
 inline void plan_strict_check(Plan& plan, const QrCheck& io) {
@@ -53,12 +54,12 @@ inline void plan_strict_check(Plan& plan, const QrCheck& io) {
   parts.for_each(plan, io, [&](int64_t first, int batch) {
     const LaunchShape everywhere = elementwise(plan, batch * size);
     const auto multiply = [&](Buffer<double> x) {
-      plan.launch(kernel("clear"), everywhere, squares, batch * n);
+      plan.launch(kernel("clear_values"), everywhere, squares, batch * n);
       parts.former.multiply(parts.h, parts.tau, x, squares, batch);
     };
     const auto compare_product = [&](bool of_identity, double slack, Buffer<double> residual) {
       plan.launch(kernel("worst_column"), {.grid = {batch, ceil_div(n, 32)}, .block = {32, 8}}, parts.product,
-                  io.a + first * size, of_identity, squares, slack, residual, n);
+                  io.a + first * size, of_identity, squares, slack, residual, first, n);
     };
 
     plan.launch(kernel("keep_upper"), everywhere, parts.h, parts.product, batch * size, n);

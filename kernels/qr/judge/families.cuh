@@ -86,7 +86,7 @@ __global__ void fill_input(float* a, int64_t count, int n, Family family, float 
     const Random matrix = Random{*seed}[at.matrix];
     const Family own = family == Family::mixed ? draw_family(matrix[n]) : family;
     a[i] = own == Family::borderline
-               ? borderline_entry(matrix, at.row, at.column, n, strict)
+               ? borderline_entry(matrix, at.matrix, count / n / n, at.row, at.column, n, strict)
                : entry(own, matrix, at.row, at.column, n, cond, product_count > 0 ? product[i % product_count] : 0);
   }
 }

@@ -104,7 +104,7 @@ class Sweeper {
     if (entry.is_dropped || entry.passed.contains(task.shape)) return !entry.is_dropped;
     const std::vector<Case> cases = problem_.every_family(shapes_[task.shape]);
     const Case& input = cases[task.shape % cases.size()];
-    const Verdict verdict = evaluator_.tester().check(entry.candidate, input).verdict;
+    const Verdict verdict = evaluator_.tester().check(entry.candidate, input, 1).verdict;
     spdlog::debug("{} at {}: {}", problem_.name, to_string(input), verdict.detail);
     if (is_correct(verdict.outcome)) return entry.passed.insert(task.shape).second;
     if (verdict.outcome == Outcome::bad_plan || verdict.outcome == Outcome::compile_error) {
