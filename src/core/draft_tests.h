@@ -82,7 +82,7 @@ class DraftTester {
   // for that shape, and all that fail.
   virtual DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) = 0;
 
-  // One case, which the plan must accept.
+  // One case, which the plan must accept, on that many different inputs.
   virtual DraftTest check(const Candidate& draft, const Case& input, int draws) = 0;
 
   // A short race at one shape, which never dethrones the champion.

@@ -73,6 +73,13 @@ TEST_F(EpisodeCommands, EmulatedCheckAnswersAtOnceWhileTheGpuIsElsewhere) {
   EXPECT_THAT(space_.hone({"episode", "show", "1"}).out, HasSubstr("4 calls, 0.0 GPU seconds"));
 }
 
+TEST_F(EpisodeCommands, CheckTakesDrawsOfOneCase) {
+  ASSERT_TRUE(exited(space_.hone({"episode", "start"}), 0));
+  EXPECT_TRUE(exited(step(1, {"check", {{"case", "normal"}, {"draws", 3}}}, "--json"), 0, "Right on 2x12 normal"));
+  EXPECT_TRUE(exited(step(1, {"check", {{"draws", 3}}}, "--json"), 1, "needs a `case`"));
+  EXPECT_TRUE(exited(step(1, {"check", {{"case", "normal"}, {"draws", 101}}}, "--json"), 1, "from 1 to 100"));
+}
+
 TEST_F(EpisodeCommands, ArgumentsAndContentComeFromFilesAsPeopleSaveThem) {
   ASSERT_TRUE(exited(space_.hone({"episode", "start", "--as", "me"}), 0));
   space_.write("mine.cu", "\xEF\xBB\xBF" + replace_all(repeating(2), "\n", "\r\n"));

@@ -57,6 +57,14 @@ TEST_P(Drafts, CheckRepeatsItsInputsAndReturnsWhatAPassingRunPrinted) {
   EXPECT_THAT(all.printed, testing::EndsWith(one.printed));
 }
 
+TEST_P(Drafts, FurtherDrawsFindARareErrorAndFindItAgain) {
+  const Candidate rare = printing_and("if (a[0] < 0.15f) return;");
+  ASSERT_TRUE(ended(tester().check(rare, timed_, 1).verdict, Outcome::not_faster));
+  const DraftTest found = tester().check(rare, timed_, 100);
+  EXPECT_TRUE(ended(found.verdict, Outcome::wrong, "in draw"));
+  EXPECT_EQ(tester().check(rare, timed_, 100).verdict.detail, found.verdict.detail);
+}
+
 TEST_P(Drafts, WrongEntryIsNamedAndTheJudgeDrawsOtherInputs) {
   const Candidate wrong = draft("prints_its_input", {{"kSpoils", 1}});
   const DraftTest first = tester().check(wrong, timed_.shape, false);
@@ -79,7 +87,8 @@ TEST_P(Drafts, ThoroughCheckReachesTheWholeGate) {
 }
 
 TEST_P(Drafts, FloodOfPrintingIsCutShort) {
-  const DraftTest test = tester().check(printing_and(R"(for (int i = 0; i < 99; ++i) printf("%99d\n", i);)"), timed_, 1);
+  const DraftTest test =
+      tester().check(printing_and(R"(for (int i = 0; i < 99; ++i) printf("%99d\n", i);)"), timed_, 1);
   EXPECT_TRUE(ended(test.verdict, Outcome::not_faster));
   EXPECT_THAT(test.printed.size(), testing::AllOf(testing::Gt(4'000U), testing::Lt(9'000U)));
 }

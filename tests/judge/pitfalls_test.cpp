@@ -49,6 +49,11 @@ TEST_P(Pitfall, EveryFamilyIsCheckedAtTheFullShape) {
   EXPECT_TRUE(ended(judge("benchmark_family_only"), Outcome::wrong, full_shape() + " normal"));
 }
 
+TEST_P(Pitfall, ErrorNearItsBoundIsDrawnAgainUntilItSettles) {
+  EXPECT_TRUE(ended(judge("errs_near_bound", {{"kPercentPerCall", 6}}), Outcome::wrong, "in draw 6 of that case"));
+  EXPECT_TRUE(ended(judge("errs_near_bound", {{"kMostCalls", 3}}), Outcome::promoted));
+}
+
 TEST_P(Pitfall, WritingOutOfBoundsIsACrash) {
   JudgeFixture fixture(GetParam());
   const std::array places{"past the end of b", "before the start of b", "past the end of scratch buffer 1"};

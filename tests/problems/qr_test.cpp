@@ -65,13 +65,14 @@ class Qr : public OnEachDevice {
   static constexpr int kSize = 70;  // more than one of the checker's blocks
 
   // With answers[index] for the last matrix of a batch, and answers[0] for those before it.
-  double gate_use(JudgeFixture& fixture, const std::vector<Factors>& answers, int index) {
+  CaseResult check(JudgeFixture& fixture, const std::vector<Factors>& answers, int index) {
     std::string batch;
     for (int i = 0; i <= index; ++i) batch += bytes_of(a_);
-    return fixture.evaluator()
-        .apply(fixture.whole(answering(answers)), {{index + 1, kSize}}, {batch})
-        .value()
-        .check.gate_use();
+    return fixture.evaluator().apply(fixture.whole(answering(answers)), {{index + 1, kSize}}, {batch}).value().check;
+  }
+
+  double gate_use(JudgeFixture& fixture, const std::vector<Factors>& answers, int index) {
+    return check(fixture, answers, index).gate_use();
   }
 
   Floats a_ = normal_matrix(kSize, kSize);
@@ -121,6 +122,16 @@ TEST_P(Qr, ZerosNanTheInputAndAHugeRAllFail) {
     EXPECT_GT(gate_use(fixture, answers, 2), 1) << tier;
     EXPECT_GT(gate_use(fixture, answers, 4), 1) << tier;
     EXPECT_EQ(gate_use(fixture, answers, 3), INFINITY) << tier;
+  }
+}
+
+TEST_P(Qr, WrongAnswerNamesItsFirstWrongColumn) {
+  std::vector<Factors> answers(3, right_);
+  for (const int column : {41, 66}) answers[2].h[column] += 1;
+  for (const char* tier : {"board", "strict"}) {
+    JudgeFixture fixture(GetParam(), "qr", {.accuracy = tier});
+    EXPECT_EQ(check(fixture, answers, 2).residuals.at(0).detail,
+              "first in column 41 of matrix 2, and in 2 columns in all");
   }
 }
 
