@@ -12,6 +12,7 @@
 #include <hone/plan.cuh>
 #include <hone/sync.cuh>
 
+#include "announce.cuh"
 #include "cluster/blocks.cuh"
 #include "cluster/plain.cuh"
 #include "cluster/solver.cuh"
@@ -82,33 +83,14 @@ __forceinline__ void meet_workers(int desk) { barrier_sync(1 + desk, 32 * kSeats
 __forceinline__ void call_solver(int desk) { barrier_arrive(1 + kStrips + desk, 32 * kSeats + 32); }
 __forceinline__ void await_workers(int desk) { barrier_sync(1 + kStrips + desk, 32 * kSeats + 32); }
 
-__forceinline__ void announce(Barrier& barrier) {
-  __syncwarp();
-  if (lane() == 0) barrier.arrive();
-}
-
 // Announces what this warp wrote. The first thread block also sends it to the second, whose barrier expects it.
 __forceinline__ void post(PackedBlock* blocks, int count, Barrier& barrier, int rank) {
   announce(barrier);
   if (rank > 0) return;
-  const int bytes = count * sizeof(PackedBlock);
-#ifdef HONE_EMULATOR
-  if (lane() > 0) return;
-  for (int i = 0; i < count; ++i) in_peer(blocks, 1)[i] = blocks[i];
-  in_peer(&barrier, 1)->receive(bytes);
-#else
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  show_to_async_units();
   __syncwarp();
-  if (lane() == 0) {
-    asm volatile(
-        "{ .reg .b32 to, flag; mapa.shared::cluster.u32 to, %0, 1; mapa.shared::cluster.u32 flag, %1, 1;"
-        "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [to], [%0], %2, [flag]; }" ::"r"(
-            shared_address(blocks)),
-        "r"(shared_address(&barrier)), "r"(bytes)
-        : "memory");
-  }
+  if (lane() == 0) send_bulk(blocks, count * sizeof(PackedBlock), barrier, 1);
   __syncwarp();
-#endif
 }
 
 // Visits the `live` slots in whole groups. So it may visit finished ones too.

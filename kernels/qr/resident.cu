@@ -28,7 +28,7 @@ __global__ __launch_bounds__(resident::kThreads, 1) void factor_resident(const _
   const auto redo = [&] {
     for (int strip = blockIdx.y; strip < kPanels; strip += gridDim.y, __syncthreads()) {
       prepare_for_strip<Team>();
-      resident::show_to_async_units();
+      show_to_async_units();
       __syncthreads();
       factor_strip<Team, true>(a, h, tau, packed, strip_flags, {blockIdx.x, kN, strip});
     }

@@ -1,6 +1,7 @@
 // Blocks of 16 x 16 entries, in registers and packed in shared memory, and their products with 22 bits.
 #pragma once
 
+#include <hone/bulk.cuh>
 #include <hone/memory.cuh>
 #include <hone/mma_f16.cuh>
 
@@ -40,21 +41,11 @@ struct Places {
   int down = kept(lane() % 8 + (lane() & 8) * 2 + (lane() & 16) / 2);  // with the middle two matrices swapped
 };
 
-__forceinline__ void put_matrices(Piece* to, int place, Piece from) {
-#ifdef HONE_EMULATOR
-  for (int i = 0; i < 4; ++i) to[8 * i + place / 4][place % 4] = from[i];
-#else
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(to + place)),
-               "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
-               : "memory");
-#endif
-}
-
 struct PackedBlock {
   Piece high[32], low[32];
 
   __forceinline__ void put(Places places, const Halves& from) {
-    put_matrices(high, places.across, from.high), put_matrices(low, places.across, from.low);
+    store_matrices(high + places.across, from.high), store_matrices(low + places.across, from.low);
   }
 
   // As the right operand of a sum over the block's columns if kAcross, and else over its rows.

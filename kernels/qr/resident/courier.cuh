@@ -17,38 +17,20 @@ struct Flags {
 constexpr int kFailure = 256;
 
 __forceinline__ void receive(void* shared, const void* global, int bytes, Barrier& event) {
-#ifdef HONE_EMULATOR
-  for (int i = 0; i < bytes / 16; ++i) static_cast<Piece*>(shared)[i] = static_cast<const Piece*>(global)[i];
-  event.arrive();
-#else
   event.expect(bytes);
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-               :
-               : "r"(shared_address(shared)), "l"(global), "r"(bytes), "r"(shared_address(&event))
-               : "memory");
-#endif
+  load_bulk(shared, global, bytes, event);
 }
 
 __forceinline__ void send(void* global, const void* shared, int bytes, int* flag, int value) {
-#ifdef HONE_EMULATOR
-  for (int i = 0; i < bytes / 16; ++i) static_cast<Piece*>(global)[i] = static_cast<const Piece*>(shared)[i];
-#else
-  asm volatile(
-      "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
-      "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
-      :
-      : "l"(global), "r"(shared_address(shared)), "r"(bytes)
-      : "memory");
-#endif
+  store_bulk(global, shared, bytes);
+  wait_for_bulk_stores();
   release_flag(flag, value);
 }
 
 __forceinline__ int await(const int* flag, Sent sent) {
   int value;
   while (((value = acquire_flag(flag)) & kSentBits) < sent) keep_waiting();
-#ifndef HONE_EMULATOR
-  asm volatile("fence.proxy.async.global;" ::: "memory");
-#endif
+  show_to_bulk_loads();
   return value & ~kSentBits;
 }
 

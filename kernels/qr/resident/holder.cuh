@@ -144,8 +144,8 @@ class Holder {
     SplitSquare* panel = memory.panel(k);
     const auto store_square = [&](SplitSquare& square, const float* values) {
       const Halves halves = split_eight(values);
-      store_matrices(&square.pieces[0][0][warp() % 4 * 8], kEightRows, halves.high);
-      store_matrices(&square.pieces[0][1][warp() % 4 * 8], kEightRows, halves.low);
+      store_spaced(&square.pieces[0][0][warp() % 4 * 8], kEightRows, halves.high);
+      store_spaced(&square.pieces[0][1][warp() % 4 * 8], kEightRows, halves.low);
     };
     if (k > 0) memory.wait_for_room(k);
     float top[8];

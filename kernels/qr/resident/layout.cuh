@@ -3,6 +3,7 @@
 
 #include <hone/tma.cuh>
 
+#include "announce.cuh"
 #include "resident/squares.cuh"
 
 namespace resident {
@@ -113,11 +114,5 @@ struct Memory {
     if (!guard) atomicOr(&failed, 1);
   }
 };
-
-// One arrival for a whole warp.
-__forceinline__ void announce(Barrier& event) {
-  __syncwarp();
-  if (lane() == 0) event.arrive();
-}
 
 }  // namespace resident

@@ -1,6 +1,8 @@
 // Squares of 32 x 32 as two FP16 halves in shared memory, and a warpgroup's products with them (Hopper only).
 #pragma once
 
+#include <hone/bulk.cuh>
+
 #include "strips/tiles.cuh"
 
 namespace resident {
@@ -30,13 +32,7 @@ struct SplitPair {
 
 // Eight neighbouring values as a piece. Of Sums, they are a left operand of 64 x 16.
 __forceinline__ Halves split_eight(const float* values) {
-  Halves halves;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const SplitPair pair(values[2 * i], values[2 * i + 1]);
-    halves.high[i] = pair.high, halves.low[i] = pair.low;
-  }
-  return halves;
+  return split_halves({values[0], values[1], values[2], values[3]}, {values[4], values[5], values[6], values[7]});
 }
 
 #ifdef HONE_EMULATOR
@@ -73,11 +69,6 @@ inline void commit_mmas() {}
 template <int kPending = 0>
 void wait_for_mmas() {}
 inline void pin(Sums&) {}
-inline void show_to_async_units() {}
-
-inline void store_matrices(Piece* first, int stride, Piece values) {
-  for (int i = 0; i < 4; ++i) first[i * stride + lane() / 4][lane() % 4] = values[i];
-}
 #else
 __forceinline__ uint64_t descriptor(uint32_t place, Over over) {
   const uint32_t inner = over == Over::rows ? kEightRows : 8, outer = over == Over::rows ? 8 : kEightRows;
@@ -131,19 +122,12 @@ __forceinline__ void wait_for_mmas() {
 
 // Keeps the compiler from moving uses of sums across this point.
 __forceinline__ void pin(Sums& d) { asm volatile("" : RESIDENT_16(d, 0)); }
-
-// Follows writes to shared memory that `wgmma` or a bulk copy will read.
-__forceinline__ void show_to_async_units() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+#endif
 
 // Writes four 8 x 8 matrices, `stride` pieces apart. Lane 4g + t has word t of piece g of each.
-__forceinline__ void store_matrices(Piece* first, int stride, Piece values) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};"
-               :
-               : "r"(shared_address(first + lane() / 8 * stride + lane() % 8)), "r"(values[0]), "r"(values[1]),
-                 "r"(values[2]), "r"(values[3])
-               : "memory");
+__forceinline__ void store_spaced(Piece* first, int stride, Piece values) {
+  store_matrices(first + lane() / 8 * stride + lane() % 8, values);
 }
-#endif
 
 __forceinline__ void finish_mmas(Sums& d) { commit_mmas(), wait_for_mmas(), pin(d); }
 

@@ -1,12 +1,14 @@
 // A warp's copy of a whole range from global to shared memory. From capability 90 on, it takes one instruction.
 #pragma once
 
+#include <hone/bulk.cuh>
+
 #include "strips/tiles.cuh"
 
 #if __CUDA_ARCH__ >= 900 && !defined(HONE_EMULATOR)
 
 // Lets later bulk copies see what this thread has acquired.
-__forceinline__ void show_to_bulk_copies() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
+__forceinline__ void show_to_bulk_copies() { show_to_bulk_loads(); }
 
 // A warp has one, and one copy under way at a time.
 struct BulkCopier {
@@ -15,18 +17,14 @@ struct BulkCopier {
   // By one thread, before a block barrier.
   __forceinline__ void init() {
     done.init(1);
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    show_to_async_units();
   }
 
   __forceinline__ void start(Piece* to, const Piece* from, int pieces) {
     if (lane() != 0) return;
     const int bytes = pieces * sizeof(Piece);
     done.expect(bytes);
-    if (bytes == 0) return;
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                     shared_address(to)),
-                 "l"(from), "r"(bytes), "r"(shared_address(&done))
-                 : "memory");
+    if (bytes > 0) load_bulk(to, from, bytes, done);
   }
 
   // Copies are counted from 0.

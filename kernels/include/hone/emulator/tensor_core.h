@@ -78,4 +78,9 @@ inline void load_matrices(uint32_t (&registers)[4], const void* row, bool transp
   }
 }
 
+inline void store_matrices(void* row, const uint32_t (&registers)[4]) {
+  uint32_t* const* rows = exchange(~0u, static_cast<uint32_t*>(row));
+  for (int i = 0; i < 4; ++i) rows[8 * i + runtime.lane / 4][runtime.lane % 4] = registers[i];
+}
+
 }  // namespace hone::emulator
