@@ -93,6 +93,24 @@ std::vector<Champion> Ledger::champions(const Bench& bench) const {
   return found;
 }
 
+std::vector<FallenChampion> Ledger::fallen_champions(BenchId bench) const {
+  const std::lock_guard lock(connection_->mutex);
+  std::vector<FallenChampion> found;
+  for (sql::Query row(connection_->db,
+                      "SELECT * FROM (SELECT attempt, shape, time_us FROM dethronements CROSS JOIN shape_results "
+                      "USING (attempt) WHERE bench = ?1 AND promoted "
+                      "UNION ALL SELECT a.id, a.shape, time_us FROM attempts a JOIN verdicts v ON v.attempt = a.id "
+                      "JOIN shape_results r ON r.attempt = a.parent AND r.shape = a.shape "
+                      "WHERE a.bench = ?1 AND proposer = 'seed' AND outcome IN ('wrong', 'crashed')) "
+                      "WHERE attempt NOT IN (SELECT other FROM calls WHERE move = 'repair' AND other IS NOT NULL) "
+                      "ORDER BY time_us",
+                      bench);
+       row.step();) {
+    found.push_back({row.next<AttemptId>(), row.next<Shape>(), row.next<Micros>()});
+  }
+  return found;
+}
+
 std::vector<Champion> Ledger::contenders(BenchId bench, const Shape& shape, int count) const {
   const std::lock_guard lock(connection_->mutex);
   std::vector<Champion> found;

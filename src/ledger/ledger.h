@@ -142,6 +142,9 @@ class Ledger {
 
   [[nodiscard]] std::vector<Champion> champions(const Bench& bench) const;
 
+  // Those that no model has been asked to repair, the fastest first.
+  [[nodiscard]] std::vector<FallenChampion> fallen_champions(BenchId bench) const;
+
   // The fastest correct attempt with each of the `count` fastest sources.
   [[nodiscard]] std::vector<Champion> contenders(BenchId bench, const Shape& shape, int count) const;
 

@@ -48,6 +48,13 @@ struct Measurement {
   double speedup = 1;  // over the champion at the time
 };
 
+// A kernel that won a shape, on this bench or another, and has proved wrong on this one.
+struct FallenChampion {
+  AttemptId attempt{};
+  Shape shape;
+  Micros time{};  // with which it won
+};
+
 // The user's advice to the model. One without text withdraws all before it.
 struct Note {
   std::optional<Shape> shape;  // nothing: for every shape

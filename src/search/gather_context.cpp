@@ -75,6 +75,16 @@ std::string warnings_of(const Attempt& attempt) {
   return is_correct(attempt.verdict.outcome) ? attempt.verdict.log : "";
 }
 
+// With a dethronement in place of the verdict that it overturned.
+Attempt as_it_stands(const Ledger& ledger, AttemptId id) {
+  Attempt attempt = ledger.attempt(id);
+  if (const std::optional<std::string> reason = ledger.dethronement_of(id)) {
+    attempt.verdict.outcome = Outcome::wrong;
+    attempt.verdict.detail = "it won, and later failed (" + *reason + ")";
+  }
+  return attempt;
+}
+
 void describe_last_attempt(const Ledger& ledger, const Problem& problem, PromptContext& context) {
   if (context.recent.empty() || !context.recent.front().attempt) return;
   const Exchange& last = context.recent.front();
@@ -104,7 +114,7 @@ PromptContext gather(const Ledger& ledger, const Problem& problem, const SearchS
   }
   if (!with_history) return context;
 
-  if (turn.other) context.other = ledger.attempt(*turn.other);
+  if (turn.other) context.other = as_it_stands(ledger, *turn.other);
   remember(context, state);
   context.lessons = lessons_for(ledger, state.bench());
   context.ancestry = ancestry(ledger, turn.parent, context.parent.lineage);

@@ -23,6 +23,7 @@ class SearchState {
   [[nodiscard]] std::vector<Measurement> lineages(const Shape& shape) const;
   [[nodiscard]] std::optional<Measurement> champion(const Shape& shape) const;
   [[nodiscard]] std::optional<Measurement> start(const Shape& shape) const;  // the champion before any model's win
+  [[nodiscard]] std::vector<FallenChampion> fallen() const { return ledger_.fallen_champions(bench_.id); }
   [[nodiscard]] bool is_dethroned(AttemptId attempt) const { return ledger_.dethronement_of(attempt).has_value(); }
 
  private:

@@ -48,6 +48,7 @@ class Strategist {
     if (shapes_.empty() && blanks_.empty()) return std::nullopt;
     const bool independent = settings_.strategy == Strategy::best_of_n;
     if (std::optional<Turn> turn = independent ? std::nullopt : repair()) return turn;
+    if (std::optional<Turn> turn = independent ? std::nullopt : repair_fallen()) return turn;
     if (std::optional<Turn> turn = first_kernel()) return turn;
     if (independent) return sample_again();
     if (std::optional<Turn> turn = refine_rewrite()) return turn;
@@ -95,6 +96,19 @@ class Strategist {
       if (!in_scope(before.shape) || !fits(parent) || (parent && state_.is_dethroned(*parent))) continue;
       Turn next = turn(Move::repair, before.shape, parent, exchange.attempt);
       next.repairs = before.repairs + 1;
+      return next;
+    }
+    return std::nullopt;
+  }
+
+  // A champion's fault is rare, or it would not have won. So it is nearer to a right kernel than a new design is.
+  [[nodiscard]] std::optional<Turn> repair_fallen() const {
+    if (settings_.repairs == 0) return std::nullopt;
+    for (const auto& [attempt, shape, time] : state_.fallen()) {
+      const std::optional<Measurement> champion = state_.champion(shape);
+      if (!in_scope(shape) || !fits(attempt) || (champion && champion->time <= time)) continue;
+      Turn next = turn(Move::repair, shape, attempt, attempt);
+      next.repairs = 1;
       return next;
     }
     return std::nullopt;

@@ -67,19 +67,35 @@ TEST_F(Seeding, TimeoutIsRetriedOnceAndThenOnlyWhereNothingElseStands) {
   EXPECT_EQ(enter(kernel_of(10, "hangs")).verdict.outcome, Outcome::timeout);  // a user may always try again
 }
 
-TEST_F(Seeding, DethronedChampionLeavesThePromptsAndTheTuner) {
+TEST_F(Seeding, DethronedChampionGetsOneRepairAndThenLeavesThePromptsAndTheTuner) {
   settings_.sweep = 0;
   const Candidate flawed = kernel_of(10, "HONE_KNOB(kFlawed, 1, {1, 2, 3});");
-  search(4, [&](size_t index, const Prompt&) {
+  search(5, [&](size_t index, const Prompt&) {
     if (index == 0) return reply_with(flawed, "skip the ties");
     if (index == 1) ledger_.dethrone({attempts("model").at(0).id, "wrong on ties"});
     return reply_with(kernel_of(200 + static_cast<int>(index)));
   });
   EXPECT_THAT(prompts_.at(1).user, HasSubstr("kFlawed"));
-  EXPECT_THAT(prompts_.at(2).user, AllOf(HasSubstr("int us = 100;"), Not(HasSubstr("skip the ties"))));
+  EXPECT_THAT(prompts_.at(2).user, AllOf(HasSubstr("kFlawed"), HasSubstr("Mend it"), HasSubstr("wrong on ties")));
+  EXPECT_THAT(prompts_.at(3).user, AllOf(HasSubstr("int us = 100;"), Not(HasSubstr("skip the ties"))));
   settings_.sweep = 6;
   search(20);
   EXPECT_THAT(attempts("tuner"), SizeIs(0));
+}
+
+TEST_F(Seeding, ChampionThatFailsOnAnotherCardIsRepairedIfItWasFasterThanWhatStands) {
+  const auto win_with_flaw = [&](int us, const Shape& shape) {
+    const AttemptId id =
+        recorder_.enter({.proposer = "user", .shape = shape, .candidate = kernel_of(us, "int wrong;")});
+    ledger_.add_verdict(
+        id, {.outcome = Outcome::promoted, .shapes = {{.shape = shape, .time = Micros(us), .promoted = true}}}, {});
+  };
+  win_with_flaw(10, first_);
+  win_with_flaw(500, second_);
+  open_bench("other card", "1");
+  search(2, [](size_t index, const Prompt&) { return reply_with(kernel_of(12 + static_cast<int>(index))); });
+  EXPECT_THAT(prompts_.at(0).user, AllOf(HasSubstr("int us = 10;"), HasSubstr("Mend it")));
+  EXPECT_THAT(prompts_.at(1).user, Not(HasSubstr("Mend it")));
 }
 
 TEST_F(Seeding, NewBenchKeepsTheIdeasThatWonAndTheAncestry) {
