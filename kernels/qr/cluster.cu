@@ -9,6 +9,7 @@
 // That needs neither V nor T. So P is posted before it is factored, P'C is summed meanwhile, and V is made afterwards.
 // The two inverses come from the block's solver, a warp with a scheduler to itself. It also measures them, and a matrix
 // where one is large is done again by plain Householder.
+#include <hone/opaque.cuh>
 #include <hone/plan.cuh>
 #include <hone/sync.cuh>
 
@@ -383,18 +384,9 @@ __forceinline__ void prepare(Memory& memory, int rank, int warp) {
   meet_cluster();
 }
 
-__forceinline__ Memory& kept_memory() {
-#ifdef HONE_EMULATOR
-  return *dynamic_shared<Memory>();
-#else
-  return *static_cast<Memory*>(
-      __cvta_shared_to_generic(__shfl_sync(kFullWarp, shared_address(dynamic_shared<Memory>()), 0)));
-#endif
-}
-
 template <int kRanks>
 __global__ __launch_bounds__(32 * kWarps, 1) void factor_matrix(const float* a, float* h, float* taus) {
-  Memory& memory = kept_memory();
+  Memory& memory = *shuffled_shared(dynamic_shared<Memory>());
   const int warp = __shfl_sync(kFullWarp, threadIdx.x / 32, 0), rank = __shfl_sync(kFullWarp, blockIdx.x % kRanks, 0);
   const int64_t matrix = blockIdx.x / kRanks;
   a += matrix * kN * kN, h += matrix * kN * kN, taus += matrix * kN;

@@ -10,10 +10,11 @@
 // loops stay small, which counts when the code is cold, and every register index is static.
 #include <hone/math.cuh>
 #include <hone/memory.cuh>
+#include <hone/opaque.cuh>
 #include <hone/plan.cuh>
 #include <hone/reduce.cuh>
 
-#include "approximate.cuh"
+#include <hone/approximate.cuh>
 
 constexpr int kSize = 32, kLanes = 4, kRows = kSize / kLanes;
 constexpr float kNegligible = 1e-30f;  // a squared tail, beside entries of about 1: its reflector is the identity
@@ -28,14 +29,9 @@ struct PivotPair {
   Vector<float, 4> tops[kLanes / 2];  // each lane's top register again, with the two columns side by side
 };
 
-// The same shared pointer. It has been through a shuffle, so that the compiler does not rebuild it in every round.
 template <typename T>
 __forceinline__ T* held_in_register(T* shared) {
-#ifdef HONE_EMULATOR
-  return shared;
-#else
-  return static_cast<T*>(__cvta_shared_to_generic(__shfl_sync(kFullWarp, shared_address(shared), threadIdx.x)));
-#endif
+  return shuffled_shared(shared, threadIdx.x);
 }
 
 // One predicated store. The compiler would branch around it, or split it into four.

@@ -4,7 +4,7 @@
 // once.
 #pragma once
 
-#include <hone/sync.cuh>
+#include <hone/tma.cuh>
 #ifdef HONE_EMULATOR
 #include <hone/emulator/tensor_core.h>
 #endif
@@ -69,20 +69,68 @@ __forceinline__ void store_bulk(void* global, const void* shared, int bytes) {
 #ifdef HONE_EMULATOR
   emulator::copy_range(global, shared, bytes);
 #else
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; cp.async.bulk.commit_group;" ::"l"(global),
-               "r"(shared_address(shared)), "r"(bytes)
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global), "r"(shared_address(shared)),
+               "r"(bytes)
                : "memory");
 #endif
 }
 
-// Until this thread's bulk stores have landed, or with kOnlyRead until their shared memory may be written again.
-template <bool kOnlyRead = false>
+// When the L2 cache gives up what a copy has touched. The values are what `createpolicy` makes.
+enum class Evict : uint64_t { first = 0x12F0000000000000, normally = 0x1000000000000000, last = 0x14F0000000000000 };
+
+__forceinline__ void load_bulk(void* shared, const void* global, int bytes, Barrier& barrier, Evict policy) {
+#ifdef HONE_EMULATOR
+  load_bulk(shared, global, bytes, barrier);
+#else
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::
+          "r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(shared_address(&barrier)), "l"(static_cast<uint64_t>(policy))
+      : "memory");
+#endif
+}
+
+__forceinline__ void store_bulk(void* global, const void* shared, int bytes, Evict policy) {
+#ifdef HONE_EMULATOR
+  store_bulk(global, shared, bytes);
+#else
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, %3;" ::"l"(global),
+               "r"(shared_address(shared)), "r"(bytes), "l"(static_cast<uint64_t>(policy))
+               : "memory");
+#endif
+}
+
+// As load_tile(), for a tile with rows of 128 bytes.
+template <typename T, int kRows>
+__forceinline__ void load_tile(Tile<T, kRows, 128 / sizeof(T)>& tile, Barrier& barrier, const TensorMap& map,
+                               int matrix, int row, int column, Evict policy) {
+#ifdef HONE_EMULATOR
+  load_tile(tile, barrier, map, matrix, row, column);
+#else
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(&tile)),
+      "l"(&map), "r"(column), "r"(row), "r"(matrix), "r"(shared_address(&barrier)), "l"(static_cast<uint64_t>(policy))
+      : "memory");
+#endif
+}
+
+// Closes a group of this thread's stores.
+__forceinline__ void commit_bulk_stores() {
+#ifndef HONE_EMULATOR
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+#endif
+}
+
+// Until all but the latest kPending groups have landed, or with kOnlyRead have left shared memory. Another block sees
+// what has landed only after a release at the GPU's scope.
+template <int kPending = 0, bool kOnlyRead = false>
 __forceinline__ void wait_for_bulk_stores() {
 #ifndef HONE_EMULATOR
   if constexpr (kOnlyRead) {
-    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
   } else {
-    asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+    asm volatile("cp.async.bulk.wait_group %0;" ::"n"(kPending) : "memory");
   }
 #endif
 }

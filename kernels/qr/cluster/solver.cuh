@@ -1,7 +1,8 @@
 // The serial core of a panel P with top square B. One warp does it, with a column in each lane.
 #pragma once
 
-#include "approximate.cuh"
+#include <hone/approximate.cuh>
+
 #include "cluster/blocks.cuh"
 
 using Line = Vector<float, kWidth>;

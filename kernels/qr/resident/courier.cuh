@@ -23,6 +23,7 @@ __forceinline__ void receive(void* shared, const void* global, int bytes, Barrie
 
 __forceinline__ void send(void* global, const void* shared, int bytes, int* flag, int value) {
   store_bulk(global, shared, bytes);
+  commit_bulk_stores();
   wait_for_bulk_stores();
   release_flag(flag, value);
 }

@@ -8,7 +8,8 @@
 // columns into those of an inverse, in place.
 #pragma once
 
-#include "approximate.cuh"
+#include <hone/approximate.cuh>
+
 #include "resident/layout.cuh"
 
 namespace resident {

@@ -1,6 +1,8 @@
 // The roles of a block's warps, from loading the matrix to the verdict of the guards.
 #pragma once
 
+#include <hone/opaque.cuh>
+
 #include <cooperative_groups.h>
 
 #include <hone/wgmma.cuh>
@@ -10,16 +12,6 @@
 namespace resident {
 
 constexpr int kHolderThreads = 2 * 128, kThreads = kHolderThreads + 2 * 128;
-
-// Keeps the address of shared memory in a register. The compiler would else read a special register at each use.
-__forceinline__ Memory& settled_memory() {
-#ifdef HONE_EMULATOR
-  return *dynamic_shared<Memory>();
-#else
-  const unsigned address = uniform(shared_address(dynamic_shared<Memory>()));
-  return *static_cast<Memory*>(__cvta_shared_to_generic(address));
-#endif
-}
 
 // One thread of each of the first warps does this for panel k, since barriers are set up one at a time.
 __forceinline__ void init_events(Events& events, int k, int first_own, int warpgroups) {
@@ -90,7 +82,7 @@ template <int kPanels, typename Redo>
 __forceinline__ void factor(const TensorMap& a, float* h, float* tau, Message* mail, Flags* all_flags, float tolerance,
                             Redo redo) {
   constexpr int kN = kPanels * kWidth;
-  Memory& memory = settled_memory();
+  Memory& memory = *shuffled_shared(dynamic_shared<Memory>());
   const int matrix = blockIdx.x, first_own = blockIdx.y * kPanelsInBlock, warpgroups = first_own + 2 < kPanels ? 2 : 1;
   const int role = uniform(warp());
   constexpr int kRecorders = 12, kCourier = 14;  // warps

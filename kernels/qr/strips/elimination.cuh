@@ -8,9 +8,9 @@
 // A lane whose own pivot is past goes on with a line of the identity, which becomes one of an inverse factor.
 #pragma once
 
+#include <hone/approximate.cuh>
 #include <hone/math.cuh>
 
-#include "approximate.cuh"
 #include "strips/team.cuh"
 
 enum class Role { columns_of_gram, columns_of_top, rows_of_top };
