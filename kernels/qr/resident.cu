@@ -30,7 +30,8 @@ __global__ __launch_bounds__(resident::kThreads, 1) void factor_resident(const _
       prepare_for_strip<Team>();
       show_to_async_units();
       __syncthreads();
-      factor_strip<Team, true>(a, h, tau, packed, strip_flags, {blockIdx.x, kN, strip});
+      const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), strip_flags, blockIdx.x, kPanels);
+      visit_strip<Team, true>(a, h, tau, mailbox, {nullptr, nullptr, 0}, {blockIdx.x, kN, strip}, {strip, 0, strip});
     }
   };
   resident::factor<kPanels>(tiles, h, tau, reinterpret_cast<resident::Message*>(mail),

@@ -4,33 +4,43 @@
 // I - V T V'. A team of threads, one block or a cluster, takes one strip through these phases (the headers are in
 // strips/: strip.cuh runs phases 2 to 6, and team.cuh and tiles.cuh have the layout of the data):
 //
-//   phase          what the team does                                          strip is in     header
-//   1. claim       draws the next strip from a counter                         a
-//   2. load        reads it, scales its columns, and chooses a precision       registers       columns, scaling
-//   3. reflect     applies each panel on its left, as soon as that is posted   registers       reflect, inbox,
-//                                                                                              exchange, bulk_copy
-//   4. factor      factors its own panel from the Gram matrix,                 shared memory   gram_panel, elimination
-//                  in FP32 if its columns are near orthogonal,                                 quick_panel
-//                  or a column at a time where FP64 is unsafe                                  plain_panel
-//   5. post        leaves V and T for the strips on its right                  shared memory   mailbox
-//   6. store       writes R and V with the columns' scale restored, and tau    h               columns
+//   phase        what the team does                                         strip is in     header
+//   1. claim     draws the next visit to a strip from a counter             a               schedule
+//   2. load      reads it, scales its columns, and chooses a precision      registers       columns, scaling, tier
+//   3. reflect   applies each panel on its left, as soon as that is posted  registers       weights, exchange,
+//                in the strict tier,                                                        reflect_strictly, bulk_copy
+//                or in the board tier                                                       reflect, inbox
+//   4. factor    factors its own panel from the Gram matrix,                shared memory   gram_panel, elimination
+//                in FP32 if its columns are near orthogonal (board tier),                   quick_panel
+//                or a column at a time where FP64 is unsafe                                 plain_panel
+//   5. post      leaves V and T for the strips on its right,                shared memory   mailbox
+//                or where that is safe their equal, before V is formed                      early_panel
+//   6. store     writes R and V with the columns' scale restored, and tau   h               columns
 //
 // So the matrix crosses the memory bus twice, only reflectors move in between, and panels overlap updates by
-// themselves. Strips are claimed from left to right, so a team waits only for teams that are already running. Every sum
-// has a fixed order, so the results do not depend on which team has which strip, or when.
+// themselves. Where teams would else be idle, the last strips get two visits: the first parks the strip in phase 3, and
+// the second resumes it. Visits are claimed in order, so a team waits only for teams that are already running. Every
+// sum has a fixed order, so the results do not depend on which team has which strip, or when.
 #include <hone/plan.cuh>
 
 #include "strips/strip.cuh"
 
-HONE_KNOB(kMostSlots, 8, {2, 3, 4, 6, 8});          // tiles of 16 rows in a warp, before the team gains a block
 HONE_KNOB(kSpareRegisters, 96, {64, 80, 96, 112});  // beside the strip; decides how many blocks share a multiprocessor
 HONE_KNOB(kGroup, 160, {32, 64, 96, 128, 160, 320, 640});  // matrices in progress: fewer fit the cache, more wait less
+HONE_KNOB(kParkedPercent, 35, {0, 20, 28, 35, 42, 50});    // of the strips, where the batch leaves teams waiting
 
-// Within a group of matrices, all first strips come before all second strips.
-__forceinline__ StripPlace place_of(int ticket, int batch, int n) {
-  const int in_group = kGroup * ceil_div(n, kWidth), first = ticket / in_group * kGroup;
+// With fewer teams for each matrix, all have work from the start.
+constexpr int kTeamsForParking = 6;
+
+struct Turn {
+  int matrix, step;
+};
+
+// Within a group of matrices, all first steps come before all second steps.
+__forceinline__ Turn turn_of(int ticket, int batch, int steps) {
+  const int in_group = kGroup * steps, first = ticket / in_group * kGroup;
   const int matrices = min(kGroup, batch - first);
-  return {first + ticket % in_group % matrices, n, ticket % in_group / matrices};
+  return {first + ticket % in_group % matrices, ticket % in_group / matrices};
 }
 
 __global__ void clear_flags(int* flags, int count) {
@@ -43,19 +53,31 @@ constexpr int resident_blocks(int slots) {
   return by_registers > 1 ? by_registers : 1;
 }
 
+// `flags` has the counter, a flag for each block's part of a panel, and one for each of a parked strip.
 template <int kSlots, int kBlocks, bool kAligned>
 __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_strips(const float* a, float* h,
                                                                                       float* tau, uint32_t* packed,
-                                                                                      int* counter, int batch, int n) {
+                                                                                      float* room, int* flags,
+                                                                                      int batch, int n, int parked) {
   using Team = ::Team<kWarps, kSlots, kBlocks>;
   int& ticket = workspace<Team>().ticket;
 
   // 1. Claim.
-  prepare_for_strip<Team>();
   wait_for_previous_step();
-  if (Team::rank() == 0 && threadIdx.x == 0) ticket = atomicAdd(counter, 1);
+  const bool draws = Team::rank() == 0 && threadIdx.x == 0;
+  const int drawn = draws ? atomicAdd(flags, 1) : 0;
+  prepare_for_strip<Team>();
+  if (draws) ticket = drawn;
   Team::sync();
-  factor_strip<Team, kAligned>(a, h, tau, packed, counter + 1, place_of(uniform(Team::in_block(ticket, 0)), batch, n));
+  const int strips = ceil_div(n, kWidth);
+  const Turn turn = turn_of(uniform(Team::in_block(ticket, 0)), batch, strips + parked);
+  const Visit visit = visit_of(turn.step, strips, parked);
+
+  const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), flags + 1, turn.matrix, strips);
+  const Parking<Team> parking(room, flags + 1 + int64_t{batch} * kBlocks * strips,
+                              turn.matrix * parked + min(strips - 1 - visit.strip, parked));
+  visit_strip<Team, kAligned>(a, h, tau, mailbox, parking, {turn.matrix, n, visit.strip}, visit);
+  if (kBlocks > 1) Team::sync();  // a peer may still be reading
 }
 
 static_assert(shared_bytes(8, 4) <= 232448, "the largest team that sends its shares must fit a Hopper card");
@@ -67,13 +89,19 @@ HONE_PLAN(Plan& plan, const Qr& io) {
   const int most_blocks = plan.device.capability >= 90 ? 8 : 1;
   if (strips < 2 || blocks > most_blocks || shared > plan.device.shared_bytes) return plan.decline();
 
-  const int64_t batch = io.batch, flags = 1 + batch * blocks * strips;
-  const auto counter = plan.scratch<int>(flags);
+  // Parking pays where a matrix has several teams at a time, but far fewer than strips.
+  const int teams = plan.device.multiprocessors * resident_blocks(slots) / blocks / io.batch;
+  const bool parks = kStrict && teams >= kTeamsForParking && strips >= 3 * teams;
+  const int parked = parks ? strips * kParkedPercent / 100 : 0;
+
+  const int64_t batch = io.batch, visiting_blocks = batch * (strips + parked) * blocks;
+  const auto flags = plan.scratch<int>(1 + visiting_blocks);
   const int64_t packed_tiles = batch * strips * tiles_of_panel(kWarps, slots, blocks);
   const auto packed = plan.scratch<uint32_t>(packed_tiles * (sizeof(PackedTiles<1>) / 4));
-  plan.launch(kernel("clear_flags"), {.grid = ceil_div(flags, 256), .block = 256}, counter, flags);
-  plan.launch(
-      kernel("factor_strips", slots, blocks, io.n % 4 == 0),
-      {.grid = batch * strips * blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
-      io.a, io.h, io.tau, packed, counter, io.batch, io.n);
+  const auto room = plan.scratch<float>(batch * parked * blocks * words_of_parking(kWarps, slots));
+  plan.launch(kernel("clear_flags"), {.grid = ceil_div(1 + visiting_blocks, 256), .block = 256}, flags,
+              1 + visiting_blocks);
+  plan.launch(kernel("factor_strips", slots, blocks, io.n % 4 == 0),
+              {.grid = visiting_blocks, .block = 32 * kWarps, .shared = shared, .cluster = blocks, .dependent = true},
+              io.a, io.h, io.tau, packed, room, flags, io.batch, io.n, parked);
 }

@@ -13,7 +13,7 @@ struct StripPlace {
   // This lane's four columns of row 0.
   template <typename T>
   __forceinline__ T* top(T* matrices) const {
-    return settled(matrices + matrix * n * n + column());
+    return held_global(matrices + matrix * n * n + column());
   }
 
   // Only a warp's last slot can reach beyond the last row.
@@ -53,31 +53,49 @@ __forceinline__ void spill_strip(RegisterTile (&strip)[Team::kSlots], SharedTile
   __syncwarp();
 }
 
-// entries(slot, row) gives this lane's four columns of a row. R gets its columns' scale back, and V has none.
-template <typename Team, bool kAligned, typename Entries>
-__forceinline__ void store_strip(float* h, StripPlace place, float own_unscale, Entries entries) {
-  float unscale[4];
+// Writes a warp's tiles to the output. R gets its columns' gain and scale, and V has neither.
+template <typename Team, bool kAligned>
+class StripWriter {
+ public:
+  __forceinline__ StripWriter(float* h, StripPlace place, SharedTile (&slots)[Team::kSlots], float own_gain,
+                              float own_unscale)
+      : place_(place), top_(place.top(h)), slots_(slots) {
 #pragma unroll
-  for (int c = 0; c < 4; ++c) unscale[c] = __shfl_sync(kFullWarp, own_unscale, c, 4);
-  float* top = place.top(h);
-  const int seat = uniform(Team::seat());
-  const auto store_slots = [&](int first_tile, int end_tile, auto factor) {
-    const Slots rows = Team::slots(seat, first_tile, end_tile);
-#pragma unroll 1
-    for (int slot = rows.first; slot < rows.end; ++slot) {
+    for (int c = 0; c < 4; ++c) {
+      gain_[c] = __shfl_sync(kFullWarp, own_gain, c, 4), unscale_[c] = __shfl_sync(kFullWarp, own_unscale, c, 4);
+    }
+  }
+
+  __forceinline__ void write(int slot) const {
+    const int first_row = uniform(Team::tile(slot)) * kTileRows, valid = place_.n - place_.column();
+    Vector<float, 4> rows[4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const int row = Team::tile(slot) * kTileRows + RegisterTile::row(i), valid = place.n - place.column();
-        Vector<float, 4> values = entries(slot, RegisterTile::row(i));
+    for (int i = 0; i < 4; ++i) rows[i] = load<4>(&slots_[slot].at(RegisterTile::row(i), RegisterTile::first_column()));
+    if (first_row < (place_.index + 1) * kWidth) {
 #pragma unroll
-        for (int c = 0; c < 4; ++c) values[c] *= factor(row, c);
-        if (valid <= 0 || row >= place.n) continue;
-        kAligned ? store_once(top + row * place.n, values) : store(top + row * place.n, values, valid, false);
+      for (int i = 0; i < 16; ++i) {
+        const int c = i % 4;
+        float& x = rows[i / 4][c];
+        const float of_r = (kStrict ? fmaf(x, gain_[c], x) : x) * unscale_[c];
+        x = first_row + RegisterTile::row(i / 4) <= place_.column() + c ? of_r : x;
       }
     }
-  };
-  const int diagonal = 2 * place.index;
-  store_slots(0, diagonal, [&](int, int c) { return unscale[c]; });
-  store_slots(diagonal, diagonal + 2, [&](int row, int c) { return row <= place.column() + c ? unscale[c] : 1; });
-  store_slots(diagonal + 2, ceil_div(place.n, kTileRows), [](int, int) { return 1.0f; });
-}
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = first_row + RegisterTile::row(i);
+      if (valid <= 0 || row >= place_.n) continue;
+      kAligned ? store_once(top_ + row * place_.n, rows[i]) : store(top_ + row * place_.n, rows[i], valid, false);
+    }
+  }
+
+  __forceinline__ void write(Slots range) const {
+#pragma unroll 1
+    for (int slot = range.first; slot < range.end; ++slot) write(slot);
+  }
+
+ private:
+  StripPlace place_;
+  float* top_;
+  SharedTile (&slots_)[Team::kSlots];
+  float gain_[4], unscale_[4];
+};

@@ -26,6 +26,7 @@ struct Factors {
   Square columns;  // row j, over U[j][j]: column j of -inverse(U) before the diagonal, and of L after it
   Real r_inverse[kWidth], u_inverse[kWidth];  // of the diagonals
   Real sign[kWidth];
+  Real squared_norms[kWidth];  // of P's columns
 };
 
 // The identity is taken times this. What a line held before then vanishes in the rounding, and needs no clearing.
@@ -92,9 +93,10 @@ __forceinline__ void eliminate(Factors<Real>& f) {
   if (kOfGram) meet();
 }
 
-// gram(i) and top(i) give row i of P'P and of B, in this lane's column.
-template <int kWarps, typename Real, typename Gram, typename Top>
-__forceinline__ void load_squares(Factors<Real>& f, Gram gram, Top top) {
+// gram(i) and top(i) give row i of P'P and of B, in this lane's column. For each column, one of the lanes with its
+// number calls with_norm(its squared norm).
+template <int kWarps, typename Real, typename Gram, typename Top, typename WithNorm>
+__forceinline__ void load_squares(Factors<Real>& f, Gram gram, Top top, WithNorm with_norm) {
   // The rows may lie in other blocks, so all are asked for before any is awaited.
   Real of_gram[kWidth / kWarps], of_top[kWidth / kWarps];
 #pragma unroll
@@ -103,6 +105,7 @@ __forceinline__ void load_squares(Factors<Real>& f, Gram gram, Top top) {
 #pragma unroll
   for (int i = 0; i < kWidth / kWarps; ++i)
     f.r[i * kWarps + warp()][lane()] = of_gram[i], f.u[i * kWarps + warp()][lane()] = of_top[i];
+  if (lane() % kWarps == warp()) with_norm(f.squared_norms[lane()] = f.r[lane()][lane()]);
 }
 
 // Follows load_squares(). The warps without a role call meanwhile(0, 1, ...). The block meets before and after.

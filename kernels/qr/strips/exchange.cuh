@@ -67,14 +67,15 @@ struct Exchange {
   SharedShare shares[2][kShares][places_for_share(kBlocks)];
   Barrier arrived[2][kShares];
 
-  // By the whole block, before the team meets.
-  __forceinline__ void init() {
+  // By one lane of each warp, before the team meets.
+  __forceinline__ void init(int own_warp) {
     static_assert(sizeof(Exchange) == exchange_bytes(kBlocks));
-    if (threadIdx.x < 2 * kShares) arrived[threadIdx.x / kShares][threadIdx.x % kShares].init(1);
+    if (own_warp < kShares) arrived[0][own_warp].init(1), arrived[1][own_warp].init(1);
   }
 
-  // Warp `index` of each block calls this. The other warps call stand_by().
-  __forceinline__ Share sum(unsigned round, int index, const Share& mine) {
+  // Warp `index` of each block calls this, and in_transit() before it waits. The other warps call stand_by().
+  template <typename InTransit>
+  __forceinline__ Share sum(unsigned round, int index, const Share& mine, InTransit in_transit) {
     auto& places = shares[round % 2][index];
     if constexpr (kSends) {
       Barrier& barrier = arrived[round % 2][index];
@@ -86,6 +87,7 @@ struct Exchange {
         }
       }
       if (lane() == 0) barrier.expect((kBlocks - 1) * sizeof(SharedShare));
+      in_transit();
       barrier.wait(round / 2);
       return sum_shares<kBlocks>([&](int i) {
         const int step = kBlocks == 2 ? i : (rank + kBlocks - i) % kBlocks;  // by rank, where the order matters
@@ -93,6 +95,7 @@ struct Exchange {
       });
     } else {
       places[0].put(mine);
+      in_transit();
       cluster_sync_shared();
       return sum_shares<kBlocks>([&](int other) { return in_peer(places, other)->get(); });
     }
@@ -105,7 +108,13 @@ struct Exchange {
 
 template <>
 struct Exchange<1> {
-  __forceinline__ void init() {}
-  __forceinline__ Share sum(unsigned, int, const Share& mine) { return mine; }
+  __forceinline__ void init(int) {}
+
+  template <typename InTransit>
+  __forceinline__ Share sum(unsigned, int, const Share& mine, InTransit in_transit) {
+    in_transit();
+    return mine;
+  }
+
   __forceinline__ void stand_by() {}
 };

@@ -10,14 +10,25 @@
 #include "strips/elimination.cuh"
 #include "strips/panel.cuh"
 
-// Each lane has four columns, and product i is of its columns {0, 1} or {2, 3} with one. Symmetry gives the rest.
-constexpr int kGramProducts = 6;
-constexpr int left_of_product(int i) { return i / 4 * 2; }
-constexpr int right_of_product(int i) { return i < 4 ? i : i - 2; }
+// Each lane has four columns, and a product is of two of them with one. Symmetry gives the rest.
+template <typename Real>
+struct GramProducts {
+  static constexpr bool kPaired = sizeof(Real) == 4;  // in FP16 the two are {0, 1} or {2, 3}, which takes one more
+  static constexpr int kCount = kPaired ? 6 : 5;
+
+  // The tables have a digit for each product, from right to left.
+  static constexpr int left(int p, int i) {
+    return (kPaired ? (i == 0 ? 0x220000 : 0x331111) : (i == 0 ? 0x01020 : 0x22131)) >> 4 * p & 3;
+  }
+  static constexpr int right(int p) { return (kPaired ? 0x323210 : 0x21330) >> 4 * p & 3; }
+  static constexpr bool lacks_mirror(int left, int right) { return kPaired ? left < 2 && right >= 2 : left != right; }
+
+  Real sums[kCount][4] = {};
+};
 
 template <int kWarps, typename Real>
 union GramMemory {
-  Vector<Real, 2> partial[kWarps][2 * kGramProducts][32];
+  Vector<Real, 2> partial[kWarps][2 * GramProducts<Real>::kCount][32];
   Factors<Real> factors;
 };
 
@@ -28,32 +39,32 @@ struct GramOffer {
   float top[kWidth][kWidth];
 };
 
-// Adds up the `sums` of a block's warps, and meets the team.
+// Adds up the products of a block's warps, and meets the team.
 template <typename Team, typename Real>
-__forceinline__ void offer_gram(const Real (&sums)[kGramProducts][4], GramMemory<Team::kWarps, Real>& memory,
+__forceinline__ void offer_gram(const GramProducts<Real>& mine, GramMemory<Team::kWarps, Real>& memory,
                                 GramOffer<Real>& offer) {
 #pragma unroll
-  for (int i = 0; i < 2 * kGramProducts; ++i) {
-    memory.partial[warp()][i][lane()] = {sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]};
+  for (int i = 0; i < 2 * GramProducts<Real>::kCount; ++i) {
+    memory.partial[warp()][i][lane()] = {mine.sums[i / 2][i % 2 * 2], mine.sums[i / 2][i % 2 * 2 + 1]};
   }
   __syncthreads();
 
 #pragma unroll
-  for (int first = 0; first < 2 * kGramProducts; first += Team::kWarps) {
+  for (int first = 0; first < 2 * GramProducts<Real>::kCount; first += Team::kWarps) {
     const int i = first + warp();
-    if (i >= 2 * kGramProducts) break;
+    if (i >= 2 * GramProducts<Real>::kCount) break;
     Vector<Real, 2> total = {};
 #pragma unroll
     for (int other = 0; other < Team::kWarps; ++other) {
       const Vector<Real, 2> part = memory.partial[other][i][lane()];
       total = {total[0] + part[0], total[1] + part[1]};
     }
-    const int left = left_of_product(i / 2) + i % 2, right = right_of_product(i / 2);
+    const int left = mine.left(i / 2, i % 2), right = mine.right(i / 2);
 #pragma unroll
     for (int e = 0; e < 2; ++e) {
       const int row = lane() / 4 * 4 + left, column = lane() % 4 * 8 + 4 * e + right;
       offer.gram[row][column] = total[e];
-      if (left < 2 && right >= 2) offer.gram[column][row] = total[e];
+      if (mine.lacks_mirror(left, right)) offer.gram[column][row] = total[e];
     }
   }
   Team::sync();
@@ -67,32 +78,41 @@ struct DoubleTile {
   static __forceinline__ int column(int b, int i) { return 8 * b + lane() % 4 * 2 + i % 2; }
 };
 
-// An upper triangular matrix, as the right operand of a product with a DoubleTile.
+enum class Side { upper, lower };
+
+// A triangular matrix, as the right operand of a product with a DoubleTile.
+template <Side kSide>
 struct Triangle {
   double values[4][4][2];  // [block of columns][block of rows]
 
-  // above(row, column) may read any place of the square, but counts only above the diagonal.
-  template <typename Above, typename Diagonal>
-  __forceinline__ Triangle(Above above, Diagonal diagonal) {
+  // inside(row, column) may read any place of the square, but counts only on the triangle's side of the diagonal.
+  template <typename Inside, typename Diagonal>
+  __forceinline__ Triangle(Inside inside, Diagonal diagonal) {
     each([&](int b, int k, int e) {
       const int row = DoubleTile::column(k, e), column = 8 * b + lane() / 4;
-      const double entry = above(row, column), on_diagonal = diagonal(column);
-      values[b][k][e] = k < b || row < column ? entry : row == column ? on_diagonal : 0;
+      const double entry = inside(row, column), on_diagonal = diagonal(column);
+      values[b][k][e] = k != b || is_inside(row, column) ? entry : row == column ? on_diagonal : 0;
     });
   }
+
+  static constexpr bool is_inside(int row, int column) { return kSide == Side::upper ? row < column : row > column; }
 
   template <typename Visit>
   static __forceinline__ void each(Visit visit) {
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
-      if (i / 8 <= i % 4) visit(i % 4, i / 8, i / 4 % 2);
+      if (!is_inside(i % 4, i / 8)) visit(i % 4, i / 8, i / 4 % 2);
     }
   }
 };
 
-__forceinline__ DoubleTile operator*(const DoubleTile& left, const Triangle& right) {
+using Upper = Triangle<Side::upper>;
+using Lower = Triangle<Side::lower>;
+
+template <Side kSide>
+__forceinline__ DoubleTile operator*(const DoubleTile& left, const Triangle<kSide>& right) {
   DoubleTile product = {};
-  Triangle::each([&](int b, int k, int e) {
+  right.each([&](int b, int k, int e) {
     mma_f64(product.values[b], left.values[k][e], left.values[k][2 + e], right.values[b][k][e]);
   });
   return product;
@@ -134,30 +154,29 @@ __forceinline__ DoubleTile gather(int first, Entry entry) {
 }
 
 // Whether each column of inverse(U), its rows weighted by the norms of P's columns, sums to at most `limit`.
-__forceinline__ bool is_tame(const Triangle& u_inverse, double own_norm, float limit) {
+__forceinline__ bool is_tame(const Upper& u_inverse, double own_norm, float limit) {
   double norms[4][2], growth[4] = {};
 #pragma unroll
   for (int i = 0; i < 8; ++i) norms[i / 2][i % 2] = __shfl_sync(kFullWarp, own_norm, DoubleTile::column(i / 2, i));
-  Triangle::each([&](int b, int k, int e) { growth[b] += norms[k][e] * fabs(u_inverse.values[b][k][e]); });
+  Upper::each([&](int b, int k, int e) { growth[b] += norms[k][e] * fabs(u_inverse.values[b][k][e]); });
   bool tame = true;  // a breakdown gives NaN, which fails too
 #pragma unroll
   for (int b = 0; b < 4; ++b) tame &= warp_reduce<4>(static_cast<float>(growth[b])) <= limit;
   return __all_sync(kFullWarp, tame);
 }
 
-// Loads what the team's blocks offer, and returns the squared norm of the panel's column with this lane's number.
-template <typename Team, typename Real>
-__forceinline__ Real gather_offers(const Panel<Team>& panel, Factors<Real>& f, const GramOffer<Real>& offer) {
+// Loads what the team's blocks offer, with load_squares().
+template <typename Team, typename Real, typename WithNorm>
+__forceinline__ void gather_offers(const Panel<Team>& panel, Factors<Real>& f, const GramOffer<Real>& offer,
+                                   WithNorm with_norm) {
   const auto gram = [&](int row) {
     Real total = Team::in_block(offer, 0).gram[row][lane()];
 #pragma unroll
     for (int rank = 1; rank < Team::kBlocks; ++rank) total += Team::in_block(offer, rank).gram[row][lane()];
     return total;
   };
-  const Real squared_norm = gram(lane());
-  load_squares<Team::kWarps>(
-      f, gram, [&](int row) { return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][lane()]; });
-  return squared_norm;
+  const auto top = [&](int row) { return Team::in_block(offer, Team::rank_of(panel.top_tile)).top[row][lane()]; };
+  load_squares<Team::kWarps>(f, gram, top, with_norm);
 }
 
 // Writes R and L to a slot in the top square.
@@ -174,21 +193,20 @@ __forceinline__ void write_tau(PanelResult& result, const Factors<Real>& f) {
   result.tau[lane()] = static_cast<float>(fabs(f.u[lane()][lane()]) * f.r_inverse[lane()]);
 }
 
-// Writes a tile of T, and with the first tile tau.
+// Writes a tile of T.
 __forceinline__ void write_t(PanelResult& result, int part, const Factors<double>& f) {
   const DoubleTile u = gather(part * kTileRows, [&](int i, int j) { return i <= j ? f.u[i][j] : 0; });
-  const Triangle r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
-                           [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
-  const Triangle l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
+  const Upper r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
+                        [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
+  const Upper l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
   narrow(u * r_inverse * l_inverse, result.t[part]);
-  if (part == 0) write_tau(result, f);
 }
 
-// Every warp of the team gets the same answer.
+// The first pass, up to the team's meeting. gather_offers() and factor_squares() must follow.
 template <typename Team>
-__forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::kWarps, double>& memory,
-                                    GramOffer<double>& offer, float growth_limit) {
-  double sums[kGramProducts][4] = {};
+__forceinline__ void sum_gram(const Panel<Team>& panel, GramMemory<Team::kWarps, double>& memory,
+                              GramOffer<double>& offer) {
+  GramProducts<double> mine;
   for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -197,18 +215,21 @@ __forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::k
       if (panel.first_row(slot) < kWidth) store(&offer.top[panel.first_row(slot) + row][column], entries);
       const double x[4] = {entries[0], entries[1], entries[2], entries[3]};
 #pragma unroll
-      for (int p = 0; p < kGramProducts; ++p) {
-        mma_f64(sums[p], x[left_of_product(p)], x[left_of_product(p) + 1], x[right_of_product(p)]);
+      for (int p = 0; p < GramProducts<double>::kCount; ++p) {
+        mma_f64(mine.sums[p], x[mine.left(p, 0)], x[mine.left(p, 1)], x[mine.right(p)]);
       }
     }
   }
-  offer_gram<Team>(sums, memory, offer);
-  Factors<double>& f = memory.factors;
-  const double squared_norm = gather_offers(panel, f, offer);
-  factor_squares(f, [](int) {});
+  offer_gram<Team>(mine, memory, offer);
+}
 
-  const Triangle u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
-                           [&](int j) { return f.u_inverse[j]; });
+// The second pass. It calls finished(slot) for each of the warp's tiles, or else the whole team gets false.
+template <typename Team, typename Finished>
+__forceinline__ bool finish_by_gram(const Panel<Team>& panel, const Factors<double>& f, float growth_limit,
+                                    bool wants_t, Finished finished) {
+  const double squared_norm = f.squared_norms[lane()];
+  const Upper u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
+                        [&](int j) { return f.u_inverse[j]; });
   if (!is_tame(u_inverse, squared_norm * reciprocal_root(squared_norm), growth_limit)) return false;
 
   for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
@@ -217,8 +238,11 @@ __forceinline__ bool factor_by_gram(const Panel<Team>& panel, GramMemory<Team::k
     } else {
       write_top(panel, slot, f);
     }
+    __syncwarp();
+    finished(slot);
   }
-  if (const int part = panel.tile_of_t(); part >= 0) write_t(panel.result, part, f);
+  if (const int part = panel.tile_of_t(); part >= 0 && wants_t) write_t(panel.result, part, f);
+  if (warp() == 0) write_tau(panel.result, f);
   __syncwarp();
   return true;
 }

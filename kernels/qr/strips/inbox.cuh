@@ -1,4 +1,4 @@
-// A warp's slots while the tiles of V pass through them, from the mailbox to the tensor cores.
+// A warp's slots in the board tier, while the tiles of V pass through them from the mailbox to the tensor cores.
 //
 // Products of 11 bits need only the high part of a tile, so panels alternate between the two parts of the slots, and
 // a whole panel is one bulk copy. With 22 bits a slot is refilled as soon as it is read, and each slot is a group,
@@ -17,13 +17,11 @@ template <typename Team, bool kSplit>
 class Inbox {
  public:
   __forceinline__ Inbox(PackedTiles<Team::kSlots>& slots)
-      : start_(place_of(slots, 0)),
-        down_(place_of(slots, lane())),
-        across_(place_of(slots, lane() % 8 + (lane() & 8) * 2 + (lane() & 16) / 2)) {}
+      : start_(place_of(slots, 0)), down_(place_of(slots, lane())), across_(place_of(slots, piece_across())) {}
 
   // Where this lane reads a panel's V, at 22 bits.
   static __forceinline__ const Piece* source(const Mailbox<Team>& mailbox, int panel) {
-    return settled(&mailbox.v(panel).high[0][0][lane()]);
+    return held_global(&mailbox.v(panel).high(0)[0][lane()]);
   }
 
   // Starts the copy of a tile at 22 bits. Slots before `low` become zeros, and so do the low parts after it.
@@ -37,8 +35,8 @@ class Inbox {
   }
 
   // Starts the copy of the high parts from slot `first` on, for the panel after the next call of turn().
-  __forceinline__ void fetch_high(BulkCopier& copier, const PackedTiles<Team::kSlots>& v, int first) const {
-    copier.start(at(start_ + turn_, first), &v.high[0][0][0] + first * kTilePieces, kPartPieces - first * kTilePieces);
+  __forceinline__ void fetch_high(BulkCopier& copier, PackedTiles<Team::kSlots>& v, int first) const {
+    copier.start(at(start_ + turn_, first), &v.high(0)[0][0] + first * kTilePieces, kPartPieces - first * kTilePieces);
   }
 
   __forceinline__ void turn() {
@@ -51,8 +49,10 @@ class Inbox {
   __forceinline__ void each(int first, Visit visit) const {
     Halves v[Team::kSlots][2];
     const auto read = [&](int slot) {
-      for (int half = 0; half < 2; ++half)
-        v[slot][half] = load_halves<kDown, kSplit, Team::kSlots>(at(kDown ? down_ : across_, slot) + 32 * half);
+      for (int half = 0; half < 2; ++half) {
+        const Piece* piece = at(kDown ? down_ : across_, slot) + 32 * half;
+        v[slot][half] = PackedTiles<Team::kSlots>::template load_halves<kDown, kSplit>(piece);
+      }
     };
     if (!kSplit) read(Team::kSlots - 1);
 #pragma unroll

@@ -1,5 +1,6 @@
 // How a finished panel reaches the strips on its right: Q = I - V T V', packed in scratch, and then a flag.
-// A `rounded` panel has another V and a full T (see quick_panel.cuh), and V has low halves only in the top square.
+// An early panel has another V and a full T (see early_panel.cuh). A `rounded` one is early, and its V has low halves
+// only in the top square (see quick_panel.cuh).
 #pragma once
 
 #include "strips/bulk_copy.cuh"
@@ -25,7 +26,7 @@ class Mailbox {
   __forceinline__ PackedTiles<Team::kSlots>& v(int panel, int owner) const {
     return parcels_[panel * Team::kBlocks].v[owner];
   }
-  __forceinline__ PackedTiles<Team::kSlots>& v(int panel) const { return v(panel, seat_ & Team::kWarps - 1); }
+  __forceinline__ PackedTiles<Team::kSlots>& v(int panel) const { return v(panel, Team::warp_of(seat_)); }
 
   __forceinline__ Slots slots(int panel) const { return Team::slots(seat_, 2 * panel, 2 * panels_); }
 

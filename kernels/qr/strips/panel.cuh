@@ -23,5 +23,7 @@ struct Panel {
   __forceinline__ bool has_top() const { return first_row(rows.first) < kWidth; }
 
   // The tile of T that this warp makes and packs, or a negative number. It falls to the warps with the least to do.
-  __forceinline__ int tile_of_t() const { return (warp() - top_tile & Team::kWarps - 1) - (Team::kWarps - 2); }
+  __forceinline__ int tile_of_t() const {
+    return (warp() - Team::warp_of(top_tile) & Team::kWarps - 1) - (Team::kWarps - 2);
+  }
 };

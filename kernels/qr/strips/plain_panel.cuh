@@ -1,4 +1,5 @@
 // Factors any panel, one column at a time with a reduction over the team for each. A lane has a column.
+// Its reductions start with an odd turn, since peers may still be reading the columns' norms from an even one.
 #pragma once
 
 #include "reflector.cuh"
@@ -30,7 +31,7 @@ __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team
                                      [&](int i) { return tile.at(i, lane()); });
       if (first == j - j % kTileRows) in_pivot_row = tile.at(j % kTileRows, lane());
     });
-    const float2 total = reducer.template reduce<Team>(j, {dot, in_pivot_row});
+    const float2 total = reducer.template reduce<Team>(j + 1, {dot, in_pivot_row});
     const Reflector reflector(__shfl_sync(kFullWarp, total.y, j), __shfl_sync(kFullWarp, total.x, j));
 
     // Tau times the new reflector's product with this lane's column, which left of j is an earlier reflector.

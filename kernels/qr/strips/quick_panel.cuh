@@ -4,13 +4,11 @@
 // the elimination err, both as FP32 does. That error grows as the square of inverse(U), so this way is only for columns
 // that are close to orthogonal, as those of most tall panels are. Any other panel is left untouched.
 //
-// The next strip is waiting, so the panel is posted before V is formed. With Y = P - S R, and so V = Y inverse(U),
-// I - V T V' is I - Y M Y' for M = -inverse(S R) inverse(L') inverse(U'). Under the top square Y is P, which has no low
-// halves, and is packed during the elimination. Y's columns are scaled to about the size of V's.
+// The next strip is waiting, so the panel is posted as Y and M (see early_panel.cuh). Under the top square Y has no low
+// halves.
 #pragma once
 
-#include "strips/gram_panel.cuh"
-#include "strips/mailbox.cuh"
+#include "strips/early_panel.cuh"
 
 // The most that the squares of a column of inverse(U) may sum to, with its rows weighted by the norms of P's columns.
 // Orthogonal columns give about 1.
@@ -22,13 +20,6 @@ constexpr float kLargestOfM = 16;
 // Columns of P have norms from 1 to 2^13, so this keeps both halves of inverse(U) in the range of FP16.
 constexpr float kInverseScale = 0x1p14f;
 
-template <int kWarps>
-struct QuickMemory {
-  GramMemory<kWarps, float> gram;
-  alignas(16) float scales[kWidth];  // of Y's columns as packed, in powers of two
-  float unscales[kWidth];            // their inverses, times kPackedScale
-};
-
 __forceinline__ float rounded_to_half(float x) { return unpack_halves(pack_halves(x, 0)).x; }
 
 // Lane 4g + t has four columns from 4t on, in either half of a tile's columns, and in row g or the `lower` g + 8.
@@ -38,7 +29,7 @@ __forceinline__ float* quad_of(SharedTile& tile, int half, int lower) {
 
 // This warp's part of P'P.
 template <typename Team>
-__forceinline__ void sum_quick_gram(float (&sums)[kGramProducts][4], RegisterTile (&strip)[Team::kSlots], Slots rows) {
+__forceinline__ void sum_quick_gram(GramProducts<float>& mine, RegisterTile (&strip)[Team::kSlots], Slots rows) {
 #pragma unroll
   for (int slot = Team::kSlots - 1; slot >= 0; --slot) {
     if (slot < rows.first) break;
@@ -48,34 +39,30 @@ __forceinline__ void sum_quick_gram(float (&sums)[kGramProducts][4], RegisterTil
       pairs[pair] = split_halves(strip[slot].sums[pair][0], strip[slot].sums[pair][1]).high;
     }
 #pragma unroll
-    for (int p = 0; p < kGramProducts; ++p) {
-      const int right = right_of_product(p);
-      mma_f16(sums[p], pairs[left_of_product(p) / 2], pairs[right / 2][right % 2], pairs[right / 2][2 + right % 2]);
+    for (int p = 0; p < GramProducts<float>::kCount; ++p) {
+      const int right = mine.right(p);
+      mma_f16(mine.sums[p], pairs[mine.left(p, 0) / 2], pairs[right / 2][right % 2], pairs[right / 2][2 + right % 2]);
     }
   }
 }
 
-// Packs a block's tiles of Y under the top square. The `helpers` that the elimination leaves idle share them out.
+// Packs a helper's share of Y under the top square.
 template <typename Team>
 __forceinline__ void pack_below(const Panel<Team>& panel, const float (&scales)[kWidth], const Mailbox<Team>& mailbox,
-                                int helper, int helpers) {
+                                int helper) {
   const Vector<float, 4> scale[2] = {load<4>(scales + lane() % 4 * 4), load<4>(scales + 16 + lane() % 4 * 4)};
-  const int ahead = panel.top_tile + 2 - Team::rank() * Team::kWarps + Team::kSeats;
-  const int first = (ahead / Team::kSeats - 1) * Team::kWarps + min(ahead % Team::kSeats, Team::kWarps);
-  for (unsigned tile = first + helper; tile < Team::kSlots * Team::kWarps; tile += helpers) {
-    const int owner = tile % Team::kWarps, slot = tile / Team::kWarps;
-    SharedTile& from = dynamic_shared<WarpSlots<Team::kSlots>>()[owner].plain[slot];
-    auto& to = mailbox.v(panel.top_tile / 2, owner).high[slot];
+  const auto pack = [&](SharedTile& from, PackedTiles<Team::kSlots>& to, int slot) {
     Vector<float, 4> entries[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) entries[i] = load<4>(quad_of(from, i / 2, i % 2));
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const Vector<float, 4>&x = entries[i], &s = scale[i / 2];
-      Piece& piece = to[i / 2][lane() % 4 / 2 * 16 + i % 2 * 8 + lane() / 4];
+      Piece& piece = to.high(slot)[i / 2][lane() % 4 / 2 * 16 + i % 2 * 8 + lane() / 4];
       store<2>(&piece[lane() % 2 * 2], {pack_halves(x[0] * s[0], x[1] * s[1]), pack_halves(x[2] * s[2], x[3] * s[3])});
     }
-  }
+  };
+  each_tile_below(panel, mailbox, helper, Team::kWarps - kRoles, pack);
 }
 
 // Whether the growth is within kQuickGrowth in the column with this lane's number. A breakdown gives NaN, which fails.
@@ -136,11 +123,9 @@ __forceinline__ bool pack_m(PackedTiles<2>& to, int part, const Factors<float>& 
   }
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const Halves halves = split_halves(m[half][0], m[half][1]);
+    pack_sums(to, part, half, m[half]);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      to.high[part][half][8 * i + lane() / 4][lane() % 4] = halves.high[i];
-      to.low[part][half][8 * i + lane() / 4][lane() % 4] = halves.low[i];
       small &= fabsf(m[half][0][i]) <= kLargestOfM * kPackedScale && fabsf(m[half][1][i]) <= kLargestOfM * kPackedScale;
     }
   }
@@ -150,8 +135,8 @@ __forceinline__ bool pack_m(PackedTiles<2>& to, int part, const Factors<float>& 
 // Factors the top square, and packs Y and M in the places of V and T. `sums` is from sum_quick_gram(). Every warp of
 // the team gets the same answer, and if that is true, finish_quickly() must follow.
 template <typename Team>
-__forceinline__ bool factor_quickly(const Panel<Team>& panel, const float (&sums)[kGramProducts][4],
-                                    QuickMemory<Team::kWarps>& memory, GramOffer<float>& offer,
+__forceinline__ bool factor_quickly(const Panel<Team>& panel, const GramProducts<float>& sums,
+                                    GramMemory<Team::kWarps, float>& memory, GramOffer<float>& offer, ScalesOfY& y,
                                     const Mailbox<Team>& mailbox) {
   const int own = panel.top_tile / 2, first = panel.rows.first, first_row = panel.first_row(first);
   if (panel.has_top()) {
@@ -164,26 +149,21 @@ __forceinline__ bool factor_quickly(const Panel<Team>& panel, const float (&sums
       store(&offer.top[first_row + row][column], entries);
     }
   }
-  offer_gram<Team>(sums, memory.gram, offer);
+  offer_gram<Team>(sums, memory, offer);
 
-  Factors<float>& f = memory.gram.factors;
-  const float squared_norm = gather_offers(panel, f, offer);
-  if (warp() == Team::kWarps - 1) {
-    const float doubled = 2 * fmaxf(squared_norm, 1);
-    const PowerOfTwo power = normalizer(doubled * inverse_root_of(doubled));
-    memory.scales[lane()] = power.scale * kPackedScale, memory.unscales[lane()] = power.unscale;
-  }
-  factor_squares(f, [&](int helper) { pack_below(panel, memory.scales, mailbox, helper, Team::kWarps - kRoles); });
+  Factors<float>& f = memory.factors;
+  gather_offers(panel, f, offer, [&](float squared_norm) { y.set(fmaxf(squared_norm, 1)); });
+  factor_squares(f, [&](int helper) { pack_below(panel, y.scales, mailbox, helper); });
 
   bool safe = true;
   const int part = uniform(panel.tile_of_t());
-  if (part >= 0) safe = pack_m(mailbox.t(own), part, f, memory.unscales);
-  if (part == -1) safe = has_small_growth(f, squared_norm);
+  if (part >= 0) safe = pack_m(mailbox.t(own), part, f, y.unscales);
+  if (part == -1) safe = has_small_growth(f, f.squared_norms[lane()]);
   if (panel.has_top()) {
-    mailbox.v(own).pack(first, panel.tile(first), 1, [&](float x, int row, int column) {
-      const int i = first_row + row;
-      const float of_r = f.sign[i] * f.r[i][column];
-      return (rounded_to_half(x) - (i <= column ? of_r : 0)) * memory.scales[column];
+    mailbox.v(own).pack(first, panel.tile(first), [&](float x, int half, int i) {
+      const int row = first_row + packed_row(), column = packed_column(half, i);
+      const float of_r = f.sign[row] * f.r[row][column];
+      return (rounded_to_half(x) - (row <= column ? of_r : 0)) * y.scales[column];
     });
   }
   if (uniform(__syncthreads_or(!safe)) == 0) return true;

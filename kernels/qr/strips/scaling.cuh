@@ -5,7 +5,6 @@
 
 #include <hone/math.cuh>
 
-#include "reflector.cuh"
 #include "strips/tiles.cuh"
 
 template <int kSlots, typename Visit>
@@ -50,9 +49,11 @@ __forceinline__ float own_squares(RegisterTile (&strip)[kSlots]) {
 struct ColumnSizes {
   float unscale;  // of this lane's column
   float squares;  // of this lane's column, as scaled
-  float norm1;    // the largest in the strip, or less where that overflows
-  float norm2;    // the largest in the strip. It is infinite if an entry is not finite
-  float peaked;   // the same, of the columns that have their weight in few rows
+
+  // Only in the board tier:
+  float norm1;   // the largest in the strip, or less where that overflows
+  float norm2;   // the largest in the strip. It is infinite if an entry is not finite
+  float peaked;  // the same, of the columns that have their weight in few rows
 };
 
 // Scales each column so that its largest entry is about 32. No later value then leaves the range of FP16.
@@ -64,6 +65,10 @@ __forceinline__ ColumnSizes scale_columns(RegisterTile (&strip)[Team::kSlots], C
   const PowerOfTwo own = normalizer<5>(reducer.template reduce<Team>(0, {own_column(largest, Max()), 0}, Max()).x);
   for_each_entry_with(strip, own.scale, [](float& x, float scale) { x *= scale; });
 
+  if (kStrict) {  // which chooses no precision
+    const float squares = reducer.template reduce<Team>(1, {own_squares(strip), 0}).x;
+    return {.unscale = own.unscale, .squares = squares};
+  }
   for_each_entry(strip, [&](float x, int c) { sums[c] += fabsf(x); });
   const float2 total = reducer.template reduce<Team>(1, {own_column(sums), own_squares(strip)});
   const float norm2 = total.y < INFINITY ? sqrtf(total.y) * own.unscale : INFINITY;  // a maximum would drop a NaN
@@ -80,12 +85,4 @@ __forceinline__ void fill_range(RegisterTile (&strip)[kSlots], ColumnSizes& size
   for_each_entry_with(strip, own.scale, [](float& x, float scale) { x *= scale; });
   sizes.unscale *= own.unscale;
   sizes.squares *= own.scale * own.scale;
-}
-
-// Gives each column back the norm that it had before the reflectors.
-template <typename Team>
-__forceinline__ void restore_norms(RegisterTile (&strip)[Team::kSlots], const ColumnSizes& sizes,
-                                   ColumnReducer<Team::kWarps>& reducer) {
-  const float own = gain_to_restore(sizes.squares, reducer.template reduce<Team>(0, {own_squares(strip), 0}).x);
-  for_each_entry_with(strip, own, [](float& x, float gain) { x = fmaf(x, gain, x); });
 }

@@ -1,4 +1,4 @@
-// Takes one strip through phases 2 to 6 of strips.cu, and chooses the precision of its products.
+// Takes one strip through phases 2 to 6 of the kernel, and chooses the precision of its products.
 #pragma once
 
 #include <hone/plan.cuh>
@@ -8,12 +8,11 @@
 #include "strips/plain_panel.cuh"
 #include "strips/quick_panel.cuh"
 #include "strips/reflect.cuh"
-#include "strips/scaling.cuh"
+#include "strips/reflect_strictly.cuh"
+#include "strips/schedule.cuh"
 
 HONE_KNOB(kWarps, 8, {4, 8});
-HONE_KNOB(kTolerance, 20, {0, 20});  // the board tier's bound in units of n eps |A|, or 0 for the strict tier
-
-constexpr bool kStrict = kTolerance == 0;
+HONE_KNOB(kMostSlots, 8, {2, 3, 4, 6, 8});  // tiles of 16 rows in a warp, before the team gains a block
 
 // The Gram matrix's rounding, times the square of this, stays far under the tier's bound.
 constexpr float kGrowthLimit = kStrict ? 1e4f : 1e5f;
@@ -28,9 +27,9 @@ __forceinline__ float share_of_bound(float error, float norm1, int n) {
 // that again and again, and their errors add as squares. For a margin, at least six panels are counted, and columns
 // with their weight in few rows count twice: every reflector of a panel may meet those rows.
 __forceinline__ Precision precision_needed(const ColumnSizes& sizes, float norm1, int n, int panels) {
+  if (kStrict) return __all_sync(kFullWarp, sizes.squares == 0) ? Precision::none : Precision::split;
   const float norm2 = fmaxf(sizes.norm2, 2 * sizes.peaked);
   if (norm2 == 0) return Precision::none;
-  if (kStrict) return Precision::rounded;
   const float share = share_of_bound(norm2, norm1, n);  // if the column were lost altogether
   if (share < kTolerance / 1024.0f) return Precision::none;
   return share * 0x1p-9f * sqrtf(fmaxf(3, panels / 2.0f)) < kTolerance ? Precision::half : Precision::split;
@@ -43,35 +42,39 @@ __forceinline__ float largest_weights(float unscale, float norm1, int n) {
   return 0.5f * kTolerance / (0x1p-10f * share_of_bound(unscale, norm1, n));
 }
 
+constexpr int kCopiers = kWarps * (kStrict ? kMostSlots : 1);
+
 struct Workspace {
   union {
     ReflectMemory<kWarps> reflect;
-    QuickMemory<kWarps> quick;
+    GramMemory<kWarps, float> quick;
     GramMemory<kWarps, double> gram;
   };
   union {
     GramOffer<float> quick_offer;
     GramOffer<double> offer;
   };
-  BulkCopier copiers[kWarps];  // in no union: the card may write a barrier back at any later time
+  BulkCopier copiers[kCopiers];  // in no union: the card may write a barrier back at any later time
   PanelResult result;
+  ScalesOfY y;
   ColumnReducer<kWarps> reducer;
   int ticket;
 };
 
 template <typename Team>
 __forceinline__ void pack_panel(const Panel<Team>& panel, PackedTiles<Team::kSlots>& v, PackedTiles<2>& t) {
+  const auto scaled = [](float x, int, int) { return x * kPackedScale; };
   int slot = panel.rows.first;
   if (panel.has_top()) {
-    const int first = panel.first_row(slot);
-    const auto without_r = [&](float x, int row, int column) {
-      return first + row > column ? x : first + row == column;
-    };
-    v.pack(slot, panel.tile(slot), kPackedScale, without_r);
+    const int row = panel.first_row(slot) + packed_row();
+    v.pack(slot, panel.tile(slot), [&](float x, int half, int i) {
+      const int column = packed_column(half, i);
+      return (row > column ? x : row == column) * kPackedScale;
+    });
     ++slot;
   }
-  for (; slot < panel.rows.end; ++slot) v.pack(slot, panel.tile(slot), kPackedScale);
-  if (const int part = panel.tile_of_t(); part >= 0) t.pack(part, panel.result.t[part], kPackedScale);
+  for (; slot < panel.rows.end; ++slot) v.pack(slot, panel.tile(slot), scaled);
+  if (const int part = panel.tile_of_t(); part >= 0) t.pack(part, panel.result.t[part], scaled);
 }
 
 // A block's dynamic shared memory has its warps' slots, then the workspace, then the exchange.
@@ -89,79 +92,118 @@ __forceinline__ Exchange<Team::kBlocks>& team_exchange() {
   return *reinterpret_cast<Exchange<Team::kBlocks>*>(&workspace<Team>() + 1);
 }
 
-// The team must meet between this and factor_strip().
+// The team must meet between this and visit_strip().
 template <typename Team>
 __forceinline__ void prepare_for_strip() {
-  team_exchange<Team>().init();
-  if (threadIdx.x < kWarps) workspace<Team>().copiers[threadIdx.x].init();
+  constexpr int kOwn = kCopiers / kWarps;
+  const int own_warp = uniform(warp());
+  if (lane() != 0) return;
+  team_exchange<Team>().init(own_warp);
+  BulkCopier::init<kOwn>(workspace<Team>().copiers + own_warp * kOwn);
+}
+
+// Phases 4 to 6 in FP64, or else plainly. The panel is posted as soon as the next strip can use it, and an early one is
+// far within kGrowthLimit. make_writer() is called once the team has met.
+template <typename Team, typename MakeWriter>
+__forceinline__ void factor_and_post(const Panel<Team>& panel, Mailbox<Team>& mailbox, float note, bool is_last,
+                                     MakeWriter make_writer) {
+  Workspace& memory = workspace<Team>();
+  Factors<double>& f = memory.gram.factors;
+  const int own = panel.top_tile / 2;
+  sum_gram(panel, memory.gram, memory.offer);
+  bool early = false;
+  if constexpr (kStrict) {
+    early = factor_early(panel, f, memory.offer, memory.y, mailbox);
+  } else {
+    gather_offers(panel, f, memory.offer, [](double) {});
+    factor_squares(f, [](int) {});
+  }
+  if (early) mailbox.post(own, note, false);
+
+  // Tiles of V go out as they are formed, unless the next strip is still waiting.
+  const auto writer = make_writer();
+  const bool late = !early && !is_last;
+  const auto finished = [&](int slot) {
+    if (early) writer.write(slot);
+  };
+  if (!finish_by_gram(panel, f, kGrowthLimit, late, finished)) factor_plainly(panel, memory.reducer);
+  if (late) {
+    pack_panel(panel, mailbox.v(own), mailbox.t(own));
+    mailbox.post(own, note, false);
+  }
+  writer.write({0, early ? panel.rows.first : panel.rows.end});
 }
 
 template <typename Team, bool kAligned>
-__forceinline__ void factor_strip(const float* a, float* h, float* tau, uint32_t* packed, int* flags,
-                                  const StripPlace place) {
+__forceinline__ void visit_strip(const float* a, float* h, float* tau, Mailbox<Team> mailbox, Parking<Team> parking,
+                                 const StripPlace place, const Visit visit) {
   constexpr int kSlots = Team::kSlots;
   WarpSlots<kSlots>& slots = dynamic_shared<WarpSlots<kSlots>>()[warp()];
   Workspace& memory = workspace<Team>();
   auto& exchange = team_exchange<Team>();
-  const int n = place.n, strips = ceil_div(n, kWidth), own = place.index;
-  Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), flags, place.matrix, strips);
+  const int n = place.n, own = place.index;
+  const bool is_last = (own + 1) * kWidth >= n;
 
   // 2. Load. The first strip posts its 1-norm, which tells the others how large the matrix is at least.
   RegisterTile strip[kSlots];
-  load_strip<Team, kAligned>(strip, a, place);
-  ColumnSizes sizes = scale_columns<Team>(strip, memory.reducer, n);
-  if (kStrict) fill_range(strip, sizes);
-  const float norm1 = kStrict || own == 0 ? sizes.norm1 : fmaxf(sizes.norm1, mailbox.first_note());
+  ColumnSizes sizes;
+  if (kStrict && visit.resumes()) {
+    sizes = parking.resume(strip);
+  } else {
+    load_strip<Team, kAligned>(strip, a, place);
+    sizes = scale_columns<Team>(strip, memory.reducer, n);
+    if (kStrict) fill_range(strip, sizes);
+  }
+  const float norm1 = kStrict ? 0 : own == 0 ? sizes.norm1 : fmaxf(sizes.norm1, mailbox.first_note());
   const auto precision = Precision{uniform(static_cast<int>(precision_needed(sizes, norm1, n, own)))};
+
+  // 3. Reflect.
+  const int end = precision == Precision::none ? 0 : visit.end;
+  if constexpr (kStrict) {
+    reflect_strictly<Team>(strip, visit.first, end, mailbox, memory.reflect, exchange, memory.copiers);
+    if (visit.parks()) return parking.park(strip, sizes);
+  } else {
+    Progress progress;
+    if (precision == Precision::half) {
+      const float allowance = allowance_for(largest_weights(sizes.unscale, norm1, n));
+      reflect<Team, Precision::half>(strip, progress, end, mailbox, slots.packed, memory.reflect, exchange,
+                                     memory.copiers, allowance);
+    }
+    reflect<Team, Precision::split>(strip, progress, end, mailbox, slots.packed, memory.reflect, exchange,
+                                    memory.copiers);
+  }
+
+  // 4 to 6. Factor, post and store.
   const Panel<Team> panel{slots.plain, 2 * own, mailbox.slots(own), memory.result};
   if (panel.rows.end < kSlots) mailbox.v(own).clear(kSlots - 1);
-
-  bool quick = false;
-  if (precision == Precision::none) {  // R = 0 and Q = I meet the bound, so phases 3 and 4 have nothing to do
+  using Writer = StripWriter<Team, kAligned>;
+  if (precision == Precision::none) {  // R = 0 and Q = I meet the bound
     for (int slot = 0; slot < kSlots; ++slot) slots.packed.clear(slot);
     for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) mailbox.v(own).clear(slot);
     if (warp() < 2) mailbox.t(own).clear(warp());
     if (warp() == 0) memory.result.tau[lane()] = 0;
+    mailbox.post(own, norm1, false);
+    Writer(h, place, slots.plain, 0, 1).write({0, panel.rows.end});
   } else {
-    // 3. Reflect.
-    Progress progress;
-    if constexpr (kStrict) {
-      constexpr bool kSmall = Team::kSeats * kSlots * kTileRows <= 256;  // the tier's bound is tightest there
-      constexpr Precision kPrecision = kSmall ? Precision::fine : Precision::rounded;
-      reflect<Team, kPrecision>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange, memory.copiers);
-      restore_norms<Team>(strip, sizes, memory.reducer);
-    } else {
-      if (precision == Precision::half) {
-        const float allowance = allowance_for(largest_weights(sizes.unscale, norm1, n));
-        reflect<Team, Precision::half>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange,
-                                       memory.copiers, allowance);
-      }
-      reflect<Team, Precision::split>(strip, progress, own, mailbox, slots.packed, memory.reflect, exchange,
-                                      memory.copiers);
-    }
-
-    // 4. Factor. The last panel is square, and so is rarely fit for the quick way.
-    const bool tries_quick = !kStrict && precision == Precision::half && own + 1 < strips;
-    float gram[kGramProducts][4] = {};
+    const bool tries_quick = !kStrict && precision == Precision::half && !is_last;  // a square panel is rarely fit
+    GramProducts<float> gram;
     if (tries_quick) sum_quick_gram<Team>(gram, strip, panel.rows);
+    if (kStrict) memory.reducer.put(0, {own_squares(strip), 0});  // to give each column of R the norm of A's
     spill_strip<Team>(strip, slots.plain, place);
     __syncthreads();  // the panel's memory takes the place of the weights
-    quick = tries_quick && factor_quickly(panel, gram, memory.quick, memory.quick_offer, mailbox);
-    if (!quick && !factor_by_gram(panel, memory.gram, memory.offer, kGrowthLimit)) {
-      factor_plainly(panel, memory.reducer);
+    if (kStrict) memory.reducer.offer<Team>(0);
+    const auto make_writer = [&] {
+      const float gain = kStrict ? gain_to_restore(sizes.squares, memory.reducer.get<Team>(0).x) : 0;
+      return Writer(h, place, slots.plain, gain, sizes.unscale);
+    };
+    if (tries_quick && factor_quickly(panel, gram, memory.quick, memory.quick_offer, memory.y, mailbox)) {
+      mailbox.post(own, norm1, true);
+      finish_quickly(panel, memory.quick.factors);
+      make_writer().write({0, panel.rows.end});
+    } else {
+      factor_and_post(panel, mailbox, norm1, is_last, make_writer);
     }
-
-    // 5. Post. A quick panel is packed already, and forms its V afterwards.
-    if (!quick && own + 1 < strips) pack_panel(panel, mailbox.v(own), mailbox.t(own));
   }
-  mailbox.post(own, norm1, quick);
-  if (quick) finish_quickly(panel, memory.quick.gram.factors);
-
-  // 6. Store.
-  store_strip<Team, kAligned>(h, place, sizes.unscale, [&](int slot, int row) {
-    return load<4>(&slots.plain[slot].at(row, RegisterTile::first_column()));
-  });
   const int column = own * kWidth + lane();
   if (Team::seat() == 0 && column < n) tau[place.matrix * n + column] = memory.result.tau[lane()];
-  if (Team::kBlocks > 1) Team::sync();  // a peer may still be reading
 }
