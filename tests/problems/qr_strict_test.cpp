@@ -127,6 +127,16 @@ TEST_P(QrStrict, BoardKernelsRedoOnlyTheMatricesThatFailTheirGuards) {
   }
 }
 
+TEST_P(QrStrict, StripOfZerosIsNotSkippedIfItHasANan) {
+  constexpr int kSize = 512;
+  fixture_.emplace(GetParam(), "qr", Settings{.accuracy = "strict", .limits = {.run = Seconds(120)}});
+  std::vector<Floats> batch(2, Floats(size_t{kSize} * kSize));
+  const std::array columns{0, 100};
+  for (int i = 0; i < 2; ++i) batch[i][kSize * (kSize - 1) + columns.at(i)] = NAN;
+  const std::vector<Factors> found = factor(shipped("sweep.cu"), batch, kSize).first;
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(std::isnan(found[i].h[size_t{kSize + 1} * columns.at(i)])) << i;
+}
+
 TEST_P(QrStrict, ValueThatIsNotFiniteShowsInItsOwnRAlone) {
   const std::vector<std::tuple<std::string, KnobValues, int>> kernels{
       {"warp.cu", {}, 32},    {"registers.cu", {}, 32}, {"simple.cu", {}, 1},  {"simple.cu", {}, 6},

@@ -124,7 +124,7 @@ struct Shared {
 
 __forceinline__ Shared& shared() { return *dynamic_shared<Shared>(); }
 
-// Whether the next strip is all zeros, apart from any NaN. Its panels then need no work. For a whole warp.
+// Whether the next strip is all zeros. Its panels then need no work. For a whole warp.
 __forceinline__ bool strip_is_blank() {
   const Vector<float, 4> peaks = load<4>(&shared().peaks[0][0] + 4 * lane());
   return __all_sync(kFullWarp, peaks[0] + peaks[1] + peaks[2] + peaks[3] == 0);

@@ -96,8 +96,8 @@ __forceinline__ void take_columns(Strip& strip, Receiver& receiver, int group, i
     strip.entry(kNear, i) = strip.entry(kFar, i) * power.scale;
     strip.entry(kFar, i) = places[i];
   }
-  const auto size = [&](int i) { return fabsf(strip.entry(kFar, i)); };
-  const float peak = warp_reduce<4>(pairwise<kEntries>(size, Max()), Max());
+  const auto size = [&](int i) { return __float_as_int(strip.entry(kFar, i)) & INT_MAX; };  // a NaN is the largest
+  const float peak = __int_as_float(warp_reduce<4>(pairwise<kEntries>(size, Max()), Max()));
   if (lane() % 4 == 0) shared().peaks[group][half * kWidth + Strip::column()] = peak;
   receiver.close(0);
   if (half == 1) note_sizes(strip, kNear, group, power.unscale);
