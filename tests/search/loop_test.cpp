@@ -106,10 +106,10 @@ TEST_F(LoopTest, PromptStaysUnderItsLimitHoweverLongTheRun) {
     return chat("Idea: " + std::to_string(index) + std::string(3000, 'x') + "\n" +
                 edit("", std::string(3000, 'y'), ""));
   });
-  use_model(server, "search: {prompt_kb: 14}\n");
+  use_model(server, "search: {prompt_kb: 16}\n");
   ASSERT_TRUE(exited(space_.hone({"run", "--attempts", "40"}), 0));
   for (const Heard& heard : server.heard()) {
-    EXPECT_LE(heard.body()["messages"][0]["content"].get<std::string>().size() + heard.user().size(), 14 << 10);
+    EXPECT_LE(heard.body()["messages"][0]["content"].get<std::string>().size() + heard.user().size(), 16 << 10);
     EXPECT_THAT(heard.user(), HasSubstr("Your task"));
   }
 }
