@@ -3,6 +3,7 @@
 
 #include <hone/bulk.cuh>
 
+#include "announce.cuh"
 #include "duo/board.cuh"
 
 // A team's workers and its clerk take turns.
@@ -16,12 +17,6 @@ __forceinline__ void await_clerk(int team) { barrier_sync(1 + kTeams + team, kTe
 __forceinline__ void meet_workers(int team) { barrier_sync(1 + 2 * kTeams + team, 32 * kSeats); }
 __forceinline__ void call_clerk_again(int team) { barrier_arrive(1 + 2 * kTeams + team, kTeamThreads); }
 __forceinline__ void await_workers_again(int team) { barrier_sync(1 + 2 * kTeams + team, kTeamThreads); }
-
-// Tells this block of what the warp has written.
-__forceinline__ void announce(Barrier& barrier) {
-  __syncwarp();
-  if (lane() == 0) barrier.arrive();
-}
 
 // What a signal stands for.
 struct Parcel {
