@@ -60,9 +60,10 @@ void require_compiles(const ToolInput& input, const Candidate& kernel) {
 ToolResult compile(const ToolInput& input) {
   const std::string sass = input.arguments.word("sass");
   const Candidate kernel = input.kernel();
+  const Shape shape = tested_shape(input);
   Compilation compiled;
   try {
-    compiled = input.context.compiler->compile(kernel, input.turn.shape, !sass.empty());
+    compiled = input.context.compiler->compile(kernel, shape, !sass.empty());
   } catch (const Error& error) {
     return {ToolResult::Effect::refused, fmt::format("{}\n`check` compiles the draft too.", error.what())};
   }

@@ -19,11 +19,9 @@ constexpr int64_t kMostDraws = 100;
 constexpr int64_t kEmulatedBatch = 2;  // the least at which members can get in each other's way
 
 // No larger than what the judge runs, so that one call cannot take the device's memory or hours of its time.
-Case named_case(const ToolInput& input) {
+Case bounded_case(const ToolInput& input, const std::string& text) {
   const Problem& problem = input.context.problem;
-  const std::string text = input.arguments.word("case");
-  const bool is_family = std::ranges::count(problem.contract.families, text.substr(0, text.find(' '))) > 0;
-  Case named = parse_cases(problem, is_family ? to_string(input.turn.shape) + " " + text : text).front();
+  Case named = parse_cases(problem, text).front();
   const auto bytes = [&](const Case& one) {
     return problem.contract.bytes(problem.contract.inputs, one.shape) +
            problem.contract.bytes(problem.contract.outputs, one.shape);
@@ -35,6 +33,18 @@ Case named_case(const ToolInput& input) {
   if (bytes(named) > most)
     throw UsageError("{} is over twice as large as any case that is timed here", to_string(named));
   return named;
+}
+
+Shape named_shape(const ToolInput& input) {
+  const std::string text = input.arguments.word("shape");
+  return text.empty() || text == to_string(input.turn.shape) ? input.turn.shape : bounded_case(input, text).shape;
+}
+
+Case named_case(const ToolInput& input) {
+  const std::string text = input.arguments.word("case");
+  const bool is_family =
+      std::ranges::count(input.context.problem.contract.families, text.substr(0, text.find(' '))) > 0;
+  return bounded_case(input, is_family ? to_string(named_shape(input)) + " " + text : text);
 }
 
 // What all three say first. `passed` is for a draft that was right.
@@ -60,18 +70,18 @@ struct Rival {
   std::optional<Champion> kernel;
 };
 
-Rival rival_of(const ToolInput& input) {
+Rival rival_of(const ToolInput& input, const Shape& shape) {
   const int64_t call = input.arguments.integer("against").value_or(0);
   if (call == 0) {
     const std::vector<Champion> champions = input.context.ledger.champions(input.context.bench);
-    const Champion* champion = champion_of(champions, input.turn.shape);
+    const Champion* champion = champion_of(champions, shape);
     return {.kernel = champion != nullptr ? std::optional(*champion) : std::nullopt};
   }
   const std::vector<Episode::Step> steps = input.episode.steps();
   const auto step = std::ranges::find(steps, call, &Episode::Step::number);
   if (step == steps.end() || !step->has(Effect::passed))
     throw UsageError("call {} is no check, time or profile that passed", call);
-  return {fmt::format("call {}", call), Champion{.shape = input.turn.shape, .candidate = step->result->kernel.value()}};
+  return {fmt::format("call {}", call), Champion{.shape = shape, .candidate = step->result->kernel.value()}};
 }
 
 std::string race_lines(const DraftTest& test, const std::string& rival_name, bool emulated) {
@@ -149,7 +159,7 @@ DraftTest emulate_check(const ToolInput& input, const Candidate& kernel) {
     throw Fault(Outcome::inconclusive, fmt::format("the emulator cannot start: {}", error.what()));
   }
   DraftTest test =
-      run_check(*emulator, input, kernel, resize_batch(input.context.problem, input.turn.shape, kEmulatedBatch));
+      run_check(*emulator, input, kernel, resize_batch(input.context.problem, named_shape(input), kEmulatedBatch));
   test.device_time = {};
   if (test.verdict.outcome == Outcome::timeout) test.verdict.detail += "; if the case is large, try a smaller one";
   return test;
@@ -158,14 +168,14 @@ DraftTest emulate_check(const ToolInput& input, const Candidate& kernel) {
 }  // namespace
 
 Shape tested_shape(const ToolInput& input) {
-  return input.arguments.word("case").empty() ? input.turn.shape : named_case(input).shape;
+  return input.arguments.word("case").empty() ? named_shape(input) : named_case(input).shape;
 }
 
 ToolResult check(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const bool emulates = input.context.emulates(input.arguments);
   const DraftTest test =
-      emulates ? emulate_check(input, kernel) : run_check(*input.context.tester, input, kernel, input.turn.shape);
+      emulates ? emulate_check(input, kernel) : run_check(*input.context.tester, input, kernel, named_shape(input));
   const std::vector<CaseResult>& cases = test.verdict.cases;
   const double worst = test.verdict.gate_use();
   std::string checked = cases.size() == 1 ? to_string(cases[0].input) : fmt::format("{} cases", cases.size());
@@ -181,12 +191,13 @@ ToolResult check(const ToolInput& input) {
 ToolResult time(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const Bench& bench = input.context.bench;
-  const Rival rival = rival_of(input);
-  const DraftTest test = input.context.tester->time(kernel, input.turn.shape, rival.kernel);
+  const Shape shape = named_shape(input);
+  const Rival rival = rival_of(input, shape);
+  const DraftTest test = input.context.tester->time(kernel, shape, rival.kernel);
   if (!is_correct(test.verdict.outcome)) return result_of(test, kernel, "");
   const ShapeResult& race = test.verdict.shapes.at(0);
   ToolResult result = result_of(test, kernel, race_summary(race, kernel, rival.name, bench.emulated));
-  result.time = race.time;
+  if (shape == input.turn.shape) result.time = race.time;  // drafts are ranked by it
   if (rival.kernel && !race.speedup) result.text += "Its rival failed, so it ran alone.\n";
   result.text += race_lines(test, rival.name, bench.emulated) +
                  section("Steps, timed one by one:", step_lines(race.steps, bench.emulated)) +

@@ -11,6 +11,7 @@ const std::vector<EpisodeTool>& catalogue() {
   using enum ToolParameter::Type;
   using Needs = EpisodeTool::Needs;
   static const ToolParameter knobs{"knobs", text, R"(Values for this call only, as in "kTile=32 kWarps=8")"};
+  static const ToolParameter shape{"shape", text, "Another shape than this turn's"};
   static const ToolParameter from_line{"from_line", integer, "The first line to show"};
   static const std::vector<EpisodeTool> all{
       {{"read",
@@ -37,6 +38,7 @@ const std::vector<EpisodeTool>& catalogue() {
         "memory. The tools that run the draft compile it too.",
         {{"sass", text, "A kernel's name, or its start: also show its instruction mix and its machine code"},
          from_line,
+         shape,
          knobs}},
        Needs::compiler,
        tools::compile},
@@ -51,6 +53,7 @@ const std::vector<EpisodeTool>& catalogue() {
          {"emulated", flag,
           "Run on the CPU emulator, by default at a batch of 2. It takes no GPU time, and finds missing barriers and "
           "stray accesses by their line. It is slow, and runs no inline PTX outside #ifndef HONE_EMULATOR"},
+         shape,
          knobs}},
        Needs::device,
        tools::check},
@@ -59,6 +62,7 @@ const std::vector<EpisodeTool>& catalogue() {
         {{"against", integer,
           "Race the draft that passed in the call of this number instead. That tells two variants apart, and saves GPU "
           "time while the champion is slow"},
+         shape,
          knobs}},
        Needs::device,
        tools::time},

@@ -64,7 +64,7 @@ ToolResult profile(const ToolInput& input);
 ToolResult learn(const ToolInput& input);
 ToolResult finish(const ToolInput& input);
 
-Shape tested_shape(const ToolInput& input);  // by `check`, `time` or `profile`
+Shape tested_shape(const ToolInput& input);  // by `compile`, `check`, `time` or `profile`
 
 }  // namespace tools
 }  // namespace hone
