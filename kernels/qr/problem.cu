@@ -5,7 +5,9 @@
 #include "judge/check_strict.cuh"
 #include "judge/families.cuh"
 
-HONE_GENERATE(Plan& plan, const QrCase& io) { plan_inputs(plan, io); }
+HONE_GENERATE(Plan& plan, const QrCase& io) {
+  plan_inputs(plan, io.a, io.batch, io.n, io.n, {io.family, io.cond, io.seed, io.accuracy == Accuracy::strict});
+}
 
 HONE_CHECK(Plan& plan, const QrCheck& io) {
   clear(plan, io.residuals, 2);

@@ -20,11 +20,8 @@ struct Member {
   std::string backward;
 };
 
-// A backward pass is looked for beside its forward one first.
 std::string locate_backward(Project& forward) {
-  const std::string& name = forward.problem().backward;
-  const fs::path beside = fs::canonical(find_problem(forward.settings().problem)).parent_path() / name;
-  return fs::is_directory(beside) ? beside.string() : name;
+  return find_problem_beside(find_problem(forward.settings().problem), forward.problem().backward);
 }
 
 class Members {

@@ -87,6 +87,27 @@ void read_kernels(const fs::path& folder, const Yaml& yaml, Problem& problem) {
   problem.champions = read_champions(folder, problem);
 }
 
+Yaml read_problem_yaml(const fs::path& folder) {
+  return Yaml::load(yaml_file(folder, "problem").value_or(folder / "problem.yaml"));
+}
+
+// The folder's own headers, and then those that it lacks from the problem that it shares with, and so on.
+Headers read_shared_headers(fs::path folder) {
+  Headers headers;
+  for (std::set<fs::path> seen;;) {
+    seen.insert(fs::canonical(folder));
+    headers.merge(read_headers(folder));
+    const Yaml yaml = read_problem_yaml(folder), shares = yaml["shares"];
+    if (!shares) return headers;
+    try {
+      folder = find_problem_beside(folder, shares.text());
+    } catch (const UsageError& error) {
+      throw shares.error(error.what());
+    }
+    if (seen.contains(fs::canonical(folder))) throw shares.error("`shares` leads back to this problem");
+  }
+}
+
 // A problem.cu has altered draws only from hone/judge/inputs.cuh, and needs a general kernel to say what counts.
 void drop_idle_stresses(Problem& problem) {
   const bool has_reals = std::ranges::any_of(
@@ -112,6 +133,7 @@ std::vector<std::string> problem_names() {
 }
 
 fs::path find_problem(const std::string& name) {
+  if (contains(name, "/") && is_problem(name)) return name;
   for (const fs::path& root : {fs::path("kernels"), data_root() / "kernels"}) {
     if (is_problem(root / name)) return root / name;
   }
@@ -119,8 +141,13 @@ fs::path find_problem(const std::string& name) {
   throw UsageError(R"(unknown problem "{}" ({}))", name, suggest(name, problem_names()));
 }
 
+fs::path find_problem_beside(const fs::path& folder, const std::string& name) {
+  const fs::path beside = fs::canonical(folder).parent_path() / name;
+  return is_problem(beside) ? beside : find_problem(name);
+}
+
 Problem load_problem(const fs::path& folder) {
-  const Yaml yaml = Yaml::load(yaml_file(folder, "problem").value_or(folder / "problem.yaml"));
+  const Yaml yaml = read_problem_yaml(folder);
   yaml.allow_keys({"title",         "io",
                    "shape",         "batch",
                    "inputs",        "outputs",
@@ -134,14 +161,15 @@ Problem load_problem(const fs::path& folder) {
                    "references",    "choices",
                    "lossy",         "tolerance",
                    "deterministic", "own_data_accuracy",
-                   "stresses",      "propagates_nan"});
+                   "stresses",      "propagates_nan",
+                   "shares"});
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text()};
   if (is_in_python(folder, yaml)) problem.torch.emplace();
   read_definition(yaml, problem);
   if (problem.torch) problem.torch = read_torch_source(folder, yaml["tolerance"], problem);
   if (is_file(folder / "notes.md")) problem.notes = read_text(folder / "notes.md");
   problem.headers = read_headers(data_root() / "kernels/include");
-  problem.headers.merge(read_headers(folder));
+  problem.headers.merge(read_shared_headers(folder));
   problem.headers["hone/io.cuh"] = make_io_header(problem.io, problem.contract);
   problem.checker = problem.torch ? with_headers({replace_all(kNoPlans, "Io", problem.io)}, problem.headers)
                                   : read_candidate(folder / "problem.cu", problem);

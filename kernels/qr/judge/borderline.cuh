@@ -25,7 +25,7 @@ inline float cancelling_entry(int row, int column, int n) {
 }
 
 // `shape` is from 0 to 1, and the same for a whole matrix.
-inline float structured_entry(Structure structure, float shape, Random matrix, int row, int column, int n) {
+inline float structured_entry(Structure structure, float shape, Random matrix, int row, int column, int m, int n) {
   const Random own = matrix[row][column];
   const float noise = own.normal();
   const float constant = 1 + shape;  // rounds in the same way wherever it stands
@@ -40,7 +40,7 @@ inline float structured_entry(Structure structure, float shape, Random matrix, i
     case Structure::walsh:
       return __popc(row & column) % 2 ? -constant : constant;
     case Structure::cosines:
-      return cospif((2 * row + 1) * column % (4 * n) / (2.0f * n));
+      return cospif((int64_t{2} * row + 1) * column % (int64_t{4} * m) / (2.0f * m));
     case Structure::toeplitz:
       return exp2f(-abs(below) * exp10f(-3 * shape));
     case Structure::hessenberg:
@@ -56,19 +56,19 @@ inline float structured_entry(Structure structure, float shape, Random matrix, i
     case Structure::heavy:
       return noise / fmaxf(fabsf(own[0].normal()), 1e-6f);
     case Structure::sparse:
-      return own[0].below(n) < 1 + shape * 8 ? noise : 0;
+      return own[0].below(m) < 1 + shape * 8 ? noise : 0;
     case Structure::rows:
-      return noise * exp10f(-6 * shape * row / n);
+      return noise * exp10f(-6 * shape * row / m);
     case Structure::cycle:
-      return row == (column + 1 + static_cast<int>(shape * shape * n)) % n ? constant : 0;
+      return row == (column + 1 + static_cast<int>(shape * shape * m)) % m ? constant : 0;
     case Structure::companion:
       return row > 0 ? below == 1 : column == n - 1 ? 1 : exp10f(-3 * shape) * noise;
     case Structure::spreading:  // small dense columns spread the last one's single entry over all rows
       return column < n - 1 ? noise / n : row == 0;
     case Structure::cancelling:
-      return n < 3 ? noise : cancelling_entry(row, column, n);
+      return min(m, n) < 3 || column >= m ? noise : row >= n ? 0 : cancelling_entry(row, column, min(m, n));
     case Structure::arrow:
-      return below == 0 ? constant : row == n - 1 || column == n - 1 ? 1 : 0;
+      return below == 0 ? constant : row == m - 1 || column == n - 1 ? 1 : 0;
     case Structure::repeated:  // each column is close to the one on its left, or to one further away
       return matrix[row][column % (1 + static_cast<int>(shape * shape * n))].normal() + 1e-3f * own[0].normal();
     case Structure::nearidentity:
@@ -93,10 +93,11 @@ inline float column_weight(int profile, float strength, int column, int n) {
 }
 
 // In a batch that has room for all the structures they take turns, so a matrix's index tells which it has.
-inline float borderline_entry(Random matrix, int64_t index, int64_t batch, int row, int column, int n, bool strict) {
-  const Random draws = matrix[n + 2];
+inline float borderline_entry(Random matrix, int64_t index, int64_t batch, int row, int column, int m, int n,
+                              bool strict) {
+  const Random draws = matrix[m + 2];
   const int count = static_cast<int>(strict ? Structure::toeplitz : Structure::count);
   const auto structure = static_cast<Structure>(batch >= count ? index % count : draws[0].below(count));
-  return structured_entry(structure, uniform(draws[1]), matrix, row, column, n) *
+  return structured_entry(structure, uniform(draws[1]), matrix, row, column, m, n) *
          column_weight(draws[2].below(4), uniform(draws[3]), column, n);
 }

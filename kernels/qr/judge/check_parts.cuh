@@ -5,23 +5,15 @@
 
 #include "judge/form_q.cuh"
 
-__global__ void widen_values(const float* from, double* to, int64_t count) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) to[i] = from[i];
-}
-
-__global__ void clear_values(double* values, int64_t count) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) values[i] = 0;
-}
-
 struct CheckParts {
   CheckParts(Plan& plan, const QrCheck& io)
       : size(static_cast<int64_t>(io.n) * io.n),
-        most(static_cast<int>(min(static_cast<int64_t>(min(io.batch, 32768)), ceil_div(int64_t{1} << 26, size)))),
+        most(matrices_in_part(io.batch, size, 1 << 26)),
         h(plan.scratch<double>(most * size)),
         tau(plan.scratch<double>(static_cast<int64_t>(most) * io.n)),
         q(plan.scratch<double>(most * size)),
         product(plan.scratch<double>(most * size)),
-        former(plan, most, io.n) {}
+        former(plan, most, io.n, io.n) {}
 
   // Calls check(first matrix, matrices) for each part, once `h` and `tau` hold its outputs.
   template <typename Check>

@@ -1,21 +1,8 @@
 // The strict tier's residuals, which measure each column of QR - A and of Q'Q - I against that column alone.
-//
-// Rounding a reflector to FP32 costs a column an error in proportion to how far the reflector moves it. The column's
-// movement is the root of the sum of those moves' squares. It is about twice the column's norm, but grows as sqrt(n)
-// where reflectors hand the column on from row to row, as a companion matrix's do. Those may all be alike and rounded
-// alike, so from a movement of 4 norms the bound lets their errors add up in full, as the movement's square.
 #pragma once
 
 #include "judge/check_parts.cuh"
-
-// The bound on the 2-norm of a column's error. `slack` is in eps times the column's norm, and is for the errors that
-// do not come with movement. docs/qr.md compares the bound with PyTorch's errors.
-inline double column_bound(double norm, double movement, double slack, int n) {
-  const double underflow = sqrt(1.0 * n) * 0x1p-149;
-  const double most = 2 * sqrt(1.0 * n);  // of n true reflectors. A wrong answer must not widen its own bound further
-  const double m = norm > 0 ? fmin(movement / norm, most) : 0;
-  return 0x1p-23 * norm * fmax(8.0, m * fmax(3.0, 0.75 * m) + slack) + underflow;
-}
+#include "judge/column_bound.cuh"
 
 __global__ void keep_upper(const double* h, double* r, int64_t count, int n) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
@@ -64,11 +51,11 @@ inline void plan_strict_check(Plan& plan, const QrCheck& io) {
 
     plan.launch(kernel("keep_upper"), everywhere, parts.h, parts.product, batch * size, n);
     multiply(parts.product);
-    compare_product(false, 2.5 * sqrt(sqrt(1.0 * n)), io.residuals);
+    compare_product(false, factor_slack(n), io.residuals);
 
-    plan.launch(kernel("set_identity"), everywhere, parts.q, batch * size, n);
+    plan.launch(kernel("set_identity"), everywhere, parts.q, batch * size, n, n);
     multiply(parts.q);
     plan.gemm({n, n, n, batch, q.transposed(), q, {parts.product, n, size}, 1, 0, Compute::f64});
-    compare_product(true, 5, io.residuals + 1);
+    compare_product(true, kOrthogonalitySlack, io.residuals + 1);
   });
 }

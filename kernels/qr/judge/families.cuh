@@ -1,4 +1,5 @@
-// The input families. Most are a formula for each entry; `gram`, `kahan` and `soap` start from a matrix product.
+// The input families, for m x n matrices. Most are a formula for each entry; `gram`, `kahan` and `soap` start from a
+// matrix product.
 #pragma once
 
 #include <hone/random.cuh>
@@ -15,13 +16,13 @@ inline Family draw_family(Random random) {
   return draw < 6 ? kOthers[draw] : Family::dense;
 }
 
-inline float entry(Family family, Random matrix, int row, int column, int n, float cond, float product) {
+inline float entry(Family family, Random matrix, int row, int column, int m, int n, float cond, float product) {
   const auto along = [&](int i) { return i / max(n - 1.0f, 1.0f); };
   const auto fade = [&](int i, float decades) { return exp10f(-decades * along(i)); };
   const auto diagonal = [&](float last) { return row == column ? 1 + (last - 1) * along(row) : 0.0f; };
   const float noise = matrix[row][column].normal();
   const float shrink = fade(column, cond);
-  const int rank = max(1, 3 * n / 4);
+  const int rank = max(1, 3 * min(m, n) / 4);
 
   switch (family) {
     case Family::upper:
@@ -31,7 +32,7 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
     case Family::rankdef:
       return column < rank ? noise * shrink : 0;
     case Family::nearrank:
-      return (column < rank ? noise : matrix[row][column - rank].normal() + 1e-5f * noise) * shrink;
+      return (column < rank ? noise : matrix[row][column % rank].normal() + 1e-5f * noise) * shrink;
     case Family::clustered:
       if (n >= 8 && column >= n / 2 - 2 && column < n / 2 + 2) return noise * sqrtf(FLT_EPSILON);
       return column < n / 2 ? noise : noise * 4 * FLT_EPSILON;
@@ -40,7 +41,7 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
     case Family::nearcollinear:
       return (matrix[row][n].normal() + 1e-4f * noise) * shrink;
     case Family::rowscale:
-      return noise * fade(row, max(cond, 4.0f));
+      return noise * exp10f(-max(cond, 4.0f) * (row / max(m - 1.0f, 1.0f)));
     case Family::gram:
     case Family::kahan:
     case Family::soap:
@@ -70,7 +71,7 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
     case Family::graded:
       return noise * fade(column, max(cond, 8.0f));
     case Family::scattered:  // neighbouring columns differ by up to 40 decades
-      return noise * exp10f(matrix[n + 1][column].below(41) - 20.0f);
+      return noise * exp10f(matrix[m + 1][column].below(41) - 20.0f);
     case Family::nearidentity:  // a panel changes the diagonal by less than its last bit
       return ((row == column) + 4e-5f * noise) * shrink;
     default:
@@ -79,15 +80,15 @@ inline float entry(Family family, Random matrix, int row, int column, int n, flo
 }
 
 // `product` holds `product_count` entries, and repeats if the batch has more.
-__global__ void fill_input(float* a, int64_t count, int n, Family family, float cond, bool strict, const uint64_t* seed,
-                           const double* product, int64_t product_count) {
+__global__ void fill_input(float* a, int64_t count, int m, int n, Family family, float cond, bool strict,
+                           const uint64_t* seed, const double* product, int64_t product_count) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const Entry at = locate(i, n, n);
+    const Entry at = locate(i, m, n);
     const Random matrix = Random{*seed}[at.matrix];
-    const Family own = family == Family::mixed ? draw_family(matrix[n]) : family;
+    const Family own = family == Family::mixed ? draw_family(matrix[m]) : family;
     a[i] = own == Family::borderline
-               ? borderline_entry(matrix, at.matrix, count / n / n, at.row, at.column, n, strict)
-               : entry(own, matrix, at.row, at.column, n, cond, product_count > 0 ? product[i % product_count] : 0);
+               ? borderline_entry(matrix, at.matrix, count / m / n, at.row, at.column, m, n, strict)
+               : entry(own, matrix, at.row, at.column, m, n, cond, product_count > 0 ? product[i % product_count] : 0);
   }
 }
 
@@ -96,19 +97,19 @@ __global__ void fill_normal(double* values, int64_t count, const uint64_t* seed)
 }
 
 // Turns each column of normal numbers into the reflector that QR would make of it. Their product is uniformly random.
-__global__ void make_random_reflectors(double* h, double* tau, int n) {
+__global__ void make_random_reflectors(double* h, double* tau, int m, int n) {
   const int64_t j = blockIdx.x;
   double sum = 0;
-  for (int64_t row = j + threadIdx.x; row < n; row += blockDim.x) sum += h[row * n + j] * h[row * n + j];
+  for (int64_t row = j + threadIdx.x; row < m; row += blockDim.x) sum += h[row * n + j] * h[row * n + j];
   const double alpha = h[j * n + j], beta = -copysign(sqrt(block_reduce(sum)), alpha);
-  for (int64_t row = j + 1 + threadIdx.x; row < n; row += blockDim.x) h[row * n + j] /= alpha - beta;
+  for (int64_t row = j + 1 + threadIdx.x; row < m; row += blockDim.x) h[row * n + j] /= alpha - beta;
   tau[j] = beta == 0 ? 0 : (beta - alpha) / beta;
 }
 
 // Kahan's triangle in blocks of 64: every pivot looks harmless, yet each block is nearly singular.
-__global__ void fill_kahan(double* r, int64_t count, int n) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const Entry at = locate(i, n, n);
+__global__ void fill_kahan(double* r, int m, int n) {
+  for (int64_t i = grid_thread(); i < int64_t{m} * n; i += grid_threads()) {
+    const Entry at = locate(i, m, n);
     const bool above = at.row < at.column && at.row / 64 == at.column / 64;
     r[i] = at.row == at.column || above ? pow(0.8, at.row % 64) * (above ? -0.6 : 1) : 0;
   }
@@ -116,40 +117,48 @@ __global__ void fill_kahan(double* r, int64_t count, int n) {
 
 // A power iteration of the SOAP optimizer multiplies U L U' by a guess at U. This is all of that but the first U: the
 // eigenvalues L, from 1 to 1e-6, times a matrix near the identity.
-__global__ void fill_soap(double* values, int64_t count, int n, const uint64_t* seed) {
+__global__ void fill_soap(double* values, int m, int n, const uint64_t* seed) {
+  const int64_t count = int64_t{m} * n;
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const Entry at = locate(i, n, n);
+    const Entry at = locate(i, m, n);
     values[i] =
-        pow(1e-6, at.row / max(n - 1.0, 1.0)) * ((at.row == at.column) + 0.01 * Random{~*seed}[count + i].normal());
+        pow(1e-6, at.row / max(m - 1.0, 1.0)) * ((at.row == at.column) + 0.01 * Random{~*seed}[count + i].normal());
   }
 }
 
-inline void plan_inputs(Plan& plan, const QrCase& io) {
-  const int n = io.n;
-  const int64_t size = static_cast<int64_t>(n) * n, count = io.batch * size;
-  const bool rotated = io.family == Family::kahan || io.family == Family::soap;  // by one random orthogonal matrix
-  const int64_t product_count = io.family == Family::gram ? count : rotated ? size : 0;
+struct Draw {
+  Family family;
+  double cond;
+  Buffer<const uint64_t> seed;
+  bool strict = true;
+};
+
+inline void plan_inputs(Plan& plan, Buffer<float> a, int batch, int m, int n, const Draw& draw) {
+  const int k = min(m, n);
+  const int64_t size = static_cast<int64_t>(m) * n, count = batch * size;
+  const bool rotated = draw.family == Family::kahan || draw.family == Family::soap;  // by one random orthogonal matrix
+  const int64_t product_count = draw.family == Family::gram ? count : rotated ? size : 0;
   const auto product = plan.scratch<double>(product_count);
 
-  if (io.family == Family::gram) {
-    const int rank = max(1, n / 8);
-    const int64_t factor_size = static_cast<int64_t>(n) * rank;
-    const auto factor = plan.scratch<double>(io.batch * factor_size);
+  if (draw.family == Family::gram) {
+    const int rank = max(1, k / 8);
+    const int64_t factor_size = static_cast<int64_t>(max(m, n)) * rank;
+    const auto factor = plan.scratch<double>(batch * factor_size);
     const Matrix g(factor, rank, factor_size);
-    plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, io.batch * factor_size, io.seed);
-    plan.gemm({n, n, rank, io.batch, g, g.transposed(), {product, n, size}, 1, 0, Compute::f64});
+    plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, batch * factor_size, draw.seed);
+    plan.gemm({m, n, rank, batch, g, g.transposed(), {product, n, size}, 1, 0, Compute::f64});
   } else if (rotated) {
-    const auto work = plan.scratch<double>(size), tau = plan.scratch<double>(n), q = plan.scratch<double>(size);
-    plan.launch(kernel("fill_normal"), elementwise(plan, size), work, size, io.seed);
-    plan.launch(kernel("make_random_reflectors"), {.grid = n, .block = 64}, work, tau, n);
-    QFormer(plan, 1, n).form(work, tau, q, 1);
-    if (io.family == Family::kahan) {
-      plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, size, n);
+    const auto work = plan.scratch<double>(size), tau = plan.scratch<double>(k), q = plan.scratch<double>(size);
+    plan.launch(kernel("fill_normal"), elementwise(plan, size), work, size, draw.seed);
+    plan.launch(kernel("make_random_reflectors"), {.grid = k, .block = m > 8192 ? 1024 : 64}, work, tau, m, k);
+    QFormer(plan, 1, m, k).form(work, tau, q, 1);
+    if (draw.family == Family::kahan) {
+      plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, k, n);
     } else {
-      plan.launch(kernel("fill_soap"), elementwise(plan, size), work, size, n, io.seed);
+      plan.launch(kernel("fill_soap"), elementwise(plan, size), work, k, n, draw.seed);
     }
-    plan.gemm({n, n, n, 1, {q, n}, {work, n}, {product, n}, 1, 0, Compute::f64});
+    plan.gemm({m, n, k, 1, {q, k}, {work, n}, {product, n}, 1, 0, Compute::f64});
   }
-  plan.launch(kernel("fill_input"), elementwise(plan, count), io.a, count, n, io.family, io.cond,
-              io.accuracy == Accuracy::strict, io.seed, product, product_count);
+  plan.launch(kernel("fill_input"), elementwise(plan, count), a, count, m, n, draw.family, draw.cond, draw.strict,
+              draw.seed, product, product_count);
 }

@@ -2,38 +2,15 @@
 // applied from the last block to the first, each as I - V T V', so that nearly all of the work is matrix products.
 #pragma once
 
-#include <hone/memory.cuh>
-#include <hone/plan.cuh>
+#include "entries.cuh"
 
 constexpr int kBlock = 64;
 
-// For kernels that stride over `count` elements.
-inline LaunchShape elementwise(const Plan& plan, int64_t count) {
-  return {.grid = min(count / 2048 + 1, static_cast<int64_t>(16 * plan.device.multiprocessors)), .block = 128};
-}
-
-struct Entry {
-  int64_t matrix;
-  int row, column;
-};
-
-inline Entry locate(int64_t index, int rows, int columns) {
-  const int64_t line = index / columns;
-  return {line / rows, static_cast<int>(line % rows), static_cast<int>(index - line * columns)};
-}
-
-__global__ void set_identity(double* q, int64_t count, int n) {
+// Reflectors k to k + width, with their implied ones and zeros, as matrices of m - k rows.
+__global__ void unpack_reflectors(const double* h, double* v, int64_t count, int m, int n, int k, int width) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const Entry at = locate(i, n, n);
-    q[i] = at.row == at.column;
-  }
-}
-
-// Reflectors k to k + width, with their implied ones and zeros, as matrices of n - k rows.
-__global__ void unpack_reflectors(const double* h, double* v, int64_t count, int n, int k, int width) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const Entry at = locate(i, n - k, width);
-    v[i] = at.row > at.column ? h[(at.matrix * n + k + at.row) * n + k + at.column] : at.row == at.column;
+    const Entry at = locate(i, m - k, width);
+    v[i] = at.row > at.column ? h[(at.matrix * m + k + at.row) * n + k + at.column] : at.row == at.column;
   }
 }
 
@@ -64,19 +41,20 @@ __global__ void gram_to_t(double* gram, const double* tau, int n, int width) {
   for (int j = 0; j < width; ++j) gram[row * width + j] = t[row][j];
 }
 
+// For n reflectors of m rows, with m >= n. All matrices are m x n.
 class QFormer {
  public:
-  QFormer(Plan& plan, int most_matrices, int n) : plan_(plan), n_(n) {
-    const int64_t panel = static_cast<int64_t>(most_matrices) * n * min(n, kBlock);
-    v_ = plan.scratch<double>(panel);
-    t_ = plan.scratch<double>(panel);
-    dots_ = plan.scratch<double>(panel);
-    w_ = plan.scratch<double>(panel);
+  QFormer(Plan& plan, int most_matrices, int m, int n) : plan_(plan), m_(m), n_(n) {
+    const int64_t lines = static_cast<int64_t>(most_matrices) * min(n, kBlock);
+    v_ = plan.scratch<double>(lines * m);
+    t_ = plan.scratch<double>(lines * n);
+    dots_ = plan.scratch<double>(lines * n);
+    w_ = plan.scratch<double>(lines * n);
   }
 
   void form(Buffer<double> h, Buffer<double> tau, Buffer<double> q, int batch) {
-    const int64_t count = static_cast<int64_t>(batch) * n_ * n_;
-    plan_.launch(kernel("set_identity"), elementwise(plan_, count), q, count, n_);
+    const int64_t count = static_cast<int64_t>(batch) * m_ * n_;
+    plan_.launch(kernel("set_identity"), elementwise(plan_, count), q, count, m_, n_);
     apply(h, tau, q, batch, [](int, int) {});
   }
 
@@ -92,24 +70,25 @@ class QFormer {
   // Calls after_block(first reflector, reflectors) while w_ holds that block's weights.
   template <typename AfterBlock>
   void apply(Buffer<double> h, Buffer<double> tau, Buffer<double> x, int batch, AfterBlock after_block) {
-    const int64_t size = static_cast<int64_t>(n_) * n_;
     for (int k = (n_ - 1) / kBlock * kBlock; k >= 0; k -= kBlock) {
-      const int m = n_ - k, width = min(m, kBlock);
-      const int64_t panel = static_cast<int64_t>(m) * width;
-      const Matrix v(v_, width, panel), t(t_, width, width * width), dots(dots_, m, panel), w(w_, m, panel);
-      const Matrix rest(x + static_cast<int64_t>(k) * (n_ + 1), n_, size);
+      const int rows = m_ - k, columns = n_ - k, width = min(columns, kBlock);
+      const int64_t panel = static_cast<int64_t>(rows) * width;
+      const Matrix v(v_, width, panel), t(t_, width, width * width);
+      const Matrix dots(dots_, columns, width * columns), w(w_, columns, width * columns);
+      const Matrix rest(x + static_cast<int64_t>(k) * (n_ + 1), n_, static_cast<int64_t>(m_) * n_);
 
-      plan_.launch(kernel("unpack_reflectors"), elementwise(plan_, batch * panel), h, v_, batch * panel, n_, k, width);
-      plan_.gemm({width, width, m, batch, v.transposed(), v, t, 1, 0, Compute::f64});
+      plan_.launch(kernel("unpack_reflectors"), elementwise(plan_, batch * panel), h, v_, batch * panel, m_, n_, k,
+                   width);
+      plan_.gemm({width, width, rows, batch, v.transposed(), v, t, 1, 0, Compute::f64});
       plan_.launch(kernel("gram_to_t"), {.grid = batch, .block = width}, t_, tau + k, n_, width);
-      plan_.gemm({width, m, m, batch, v.transposed(), rest, dots, 1, 0, Compute::f64});
-      plan_.gemm({width, m, width, batch, t, dots, w, 1, 0, Compute::f64});
-      plan_.gemm({m, m, width, batch, v, w, rest, -1, 1, Compute::f64});
+      plan_.gemm({width, columns, rows, batch, v.transposed(), rest, dots, 1, 0, Compute::f64});
+      plan_.gemm({width, columns, width, batch, t, dots, w, 1, 0, Compute::f64});
+      plan_.gemm({rows, columns, width, batch, v, w, rest, -1, 1, Compute::f64});
       after_block(k, width);
     }
   }
 
   Plan& plan_;
-  int n_;
+  int m_, n_;
   Buffer<double> v_, t_, dots_, w_;
 };
