@@ -1,4 +1,4 @@
-"""Each problem beyond QR as a PyTorch user would write it: `hone replay --against baselines.NAME`.
+"""Each problem but `qr` as a PyTorch user would write it: `hone replay --against baselines.NAME`.
 
 On a GPU, attention goes through cuDNN and the diffusion operators through torch.compile. On a CPU they are plain, which
 is how the tests hold the problems' checkers to these definitions.
@@ -94,3 +94,17 @@ def dit_step_cache(residual: Tensor, previous: Tensor, hidden: Tensor, cached: T
 
 def prefixsum(x: Tensor, out: Tensor | None = None) -> Tensor:
     return torch.cumsum(x, 0, out=out)
+
+
+def qr_explicit(a: Tensor) -> tuple[Tensor, Tensor]:
+    q, r = torch.linalg.qr(a)
+    return q.mT, r.mT
+
+
+def qr_r(a: Tensor) -> Tensor:
+    return torch.linalg.qr(a, mode="r").R.mT
+
+
+def lstsq(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    x, misfit, *_ = torch.linalg.lstsq(a, b, driver="gels")
+    return x, misfit if misfit.numel() else torch.zeros_like(b[:, 0])

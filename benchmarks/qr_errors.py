@@ -1,5 +1,6 @@
-"""The errors of a QR in geqrf's form, column by column, in FP64 and in units of FP32's epsilon."""
+"""The errors of a QR, column by column, in FP64 and in units of FP32's epsilon."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -41,7 +42,14 @@ def errors(a: torch.Tensor, h: torch.Tensor, tau: torch.Tensor) -> Errors:
     )
 
 
-def share_of_allowance(ours: Errors, theirs: Errors) -> torch.Tensor:
+def explicit_errors(a: torch.Tensor, q: torch.Tensor, r: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The first two fields of Errors, for an explicit Q."""
+    a, q, r = a.double(), q.double(), r.double()
+    eye = torch.eye(q.shape[-1], dtype=a.dtype, device=a.device)
+    return (q @ r - a).norm(dim=1) / a.norm(dim=1).clamp_min(1e-300) / EPS, (q.mT @ q - eye).norm(dim=1) / EPS
+
+
+def share_of_allowance(ours: Sequence[torch.Tensor], theirs: Sequence[torch.Tensor]) -> torch.Tensor:
     """For each matrix, our worst column's error over 4 times their worst, or over 8 where that is more."""
     factor, orthogonality = (ours[i].amax(1) / (4 * theirs[i].amax(1)).nan_to_num(0).clamp_min(8) for i in (0, 1))
     return torch.maximum(factor, orthogonality)

@@ -1,4 +1,4 @@
-"""Batches of square FP32 matrices that are hard for a QR in different ways, made with PyTorch on the GPU."""
+"""Batches of FP32 matrices that are hard for a QR in different ways, made with PyTorch on the GPU."""
 
 import math
 from collections.abc import Iterator
@@ -13,6 +13,16 @@ def matrices(batch: int, n: int) -> Iterator[tuple[str, torch.Tensor]]:
         kinds = list(conditioned(batch, n)) + list(scaled(batch, n)) + list(structured(batch, n))
     for name, a in kinds:
         yield name, a.float().expand(batch, n, n).contiguous()
+
+
+def rectangles(batch: int, m: int, n: int) -> Iterator[tuple[str, torch.Tensor]]:
+    """A corner of each kind. A tall corner is well conditioned, so each kind is also rotated into m rows."""
+    for name, a in matrices(batch, max(m, n)):
+        yield name, a[:, :m, :n].contiguous()
+    if m > n:
+        rotation = torch.linalg.qr(torch.randn(m, n, dtype=torch.float64, device="cuda")).Q.float()
+        for name, a in matrices(batch, n):
+            yield f"rotated {name}", rotation @ a
 
 
 def conditioned(batch: int, n: int) -> Iterator[tuple[str, torch.Tensor]]:

@@ -8,7 +8,7 @@
 #include "judge/whitening.cuh"
 #include "tall.cuh"
 
-enum Residual { kFit, kLength, kResiduals };
+enum Residual { kFit, kLength, kMisfit, kResiduals };
 
 inline double relative_bound(int k) { return column_bound(1, 2, factor_slack(k), k); }
 
@@ -50,6 +50,15 @@ __global__ void check_wide(const double* residual, const double* gains, const do
   }
 }
 
+__global__ void check_misfit(const float* misfit, const double* of_x, const double* of_b, const double* of_residual,
+                             double* residual, int64_t count, int64_t first, int m, int n, int sides) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const double error = m > n ? sqrt(double{misfit[i]}) - sqrt(of_residual[i]) : misfit[i];
+    const double bound = m > n ? relative_bound(n) * (sqrt(of_x[i]) + sqrt(of_b[i])) : 0;
+    check_column(residual, first + i / sides, i % sides, error, bound);
+  }
+}
+
 HONE_GENERATE(Plan& plan, const LstsqCase& io) { plan_systems(plan, io); }
 
 HONE_CHECK(Plan& plan, const LstsqCheck& io) {
@@ -82,9 +91,11 @@ HONE_CHECK(Plan& plan, const LstsqCheck& io) {
     sum_column_squares(plan, x, of_x, batch, n, sides);
     sum_column_squares(plan, b, of_b, batch, m, sides);
     plan.gemm({m, sides, n, batch, m >= n ? t_matrix : t_matrix.transposed(), x_matrix, b_matrix, -1, 1, Compute::f64});
+    sum_column_squares(plan, b, of_rest, batch, m, sides);
+    plan.launch(kernel("check_misfit"), by_side, io.misfit + first * sides, of_x, of_b, of_rest, io.residuals + kMisfit,
+                count, first, m, n, sides);
 
     if (m >= n) {
-      sum_column_squares(plan, b, of_rest, batch, m, sides);
       whiten(b_matrix);
       plan.launch(kernel("check_tall"), by_side, whitened, whitening.gains, of_x, of_b, of_rest, io.residuals, count,
                   first, k, sides);

@@ -9,6 +9,7 @@ inputs:
   b: {type: f32, dims: [batch, m, sides]}
 outputs:
   x: {type: f32, dims: [batch, n, sides]}
+  misfit: {type: f32, dims: [batch, sides]}
 flops: batch * min(m, n) * (min(m, n) * (2 * max(m, n) - 2 / 3 * min(m, n)) + 4 * max(m, n) * sides)
 
 families: [dense, upper, diagonal, rankdef, nearrank, clustered, band, nearcollinear, rowscale, mixed,
@@ -17,7 +18,7 @@ families: [dense, upper, diagonal, rankdef, nearrank, clustered, band, nearcolli
 parameters: {cond: 0}  # columns shrink by this many decades from the first to the last
 deterministic: [standard]
 propagates_nan: true
-residuals: [fit, length]
+residuals: [fit, length, misfit]
 
 start: [simple.cu]
 

@@ -1,5 +1,7 @@
 // Least squares of any size through the FP64 Householder QR of plain.cuh. A tall A is factored with b beside it, which
 // becomes Q'b, and R x = Q'b is solved. For a wide A = R'Q', x is Q times the solution of R'y = b.
+#include <hone/reduce.cuh>
+
 #include "plain.cuh"
 #include "tall.cuh"
 
@@ -30,6 +32,15 @@ __global__ void substitute(const double* work, const double* triangles, double* 
   }
 }
 
+// What is left of Q'b below its first n rows. A block has one side of one matrix.
+__global__ void write_misfit(const double* y, float* misfit, int rows, int n, int sides, int stride) {
+  y += int64_t{blockIdx.x} / sides * rows * stride + blockIdx.x % sides;
+  double sum = 0;
+  for (int64_t row = n + threadIdx.x; row < rows; row += blockDim.x) sum += y[row * stride] * y[row * stride];
+  sum = block_reduce(sum);
+  if (threadIdx.x == 0) misfit[blockIdx.x] = sum;
+}
+
 __global__ void write_x(const double* y, float* x, int64_t count, int rows, int n, int sides, int stride) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     const auto [matrix, row, side] = locate(i, n, sides);
@@ -52,6 +63,8 @@ HONE_PLAN(Plan& plan, const Lstsq& io) {
     qr.factor(batch);
     plan.launch(kernel("substitute"), {.grid = batch * sides, .block = min(round_up(k, 32), 512)}, qr.work,
                 qr.triangles, y, rows, columns, k, sides, stride, wide);
+    plan.launch(kernel("write_misfit"), {.grid = batch * sides, .block = min(round_up(rows, 32), 512)}, y,
+                io.misfit + first * sides, rows, n, sides, stride);
     if (wide) qr.multiply_by_q(batch, y, sides, k);
     plan.launch(kernel("write_x"), everywhere, y, io.x + first * n * sides, batch * n * sides, rows, n, sides, stride);
   }

@@ -80,6 +80,16 @@ TEST_F(EpisodeCommands, CheckTakesDrawsOfOneCase) {
   EXPECT_TRUE(exited(step(1, {"check", {{"case", "normal"}, {"draws", 101}}}, "--json"), 1, "from 1 to 100"));
 }
 
+TEST_F(EpisodeCommands, AnotherShapeIsTimedButDoesNotRankTheDraft) {
+  ASSERT_TRUE(exited(space_.hone({"episode", "start"}), 0));
+  EXPECT_TRUE(exited(step(1, {"time", {{"shape", "3x7"}}}, "--json"), 0, "at 3x7"));
+  EXPECT_TRUE(exited(step(1, {"time"}, "--json"), 0, "at 2x12"));
+  EXPECT_THAT(calls("us"), ElementsAre(json(), testing::Gt(json(0))));
+  EXPECT_TRUE(exited(step(1, {"compile", {{"shape", "3x7"}}}, "--json"), 0, "It compiles"));
+  EXPECT_TRUE(exited(step(1, {"check", {{"shape", "3x7"}, {"case", "normal"}}}, "--json"), 0, "Right on 3x7 normal"));
+  EXPECT_TRUE(exited(step(1, {"time", {{"shape", "3x700"}}}, "--json"), 1, "over twice as large"));
+}
+
 TEST_F(EpisodeCommands, ArgumentsAndContentComeFromFilesAsPeopleSaveThem) {
   ASSERT_TRUE(exited(space_.hone({"episode", "start", "--as", "me"}), 0));
   space_.write("mine.cu", "\xEF\xBB\xBF" + replace_all(repeating(2), "\n", "\r\n"));

@@ -24,7 +24,7 @@ __global__ void fill_sides(const float* a, const double* squares, float* b, int6
     const auto [matrix, row, side] = locate(i, m, sides);
     const Random random = Random{*seed + 2}[matrix][side];
     double value = random[n + row].normal() * (m < n ? norm_or_one(squares[matrix * m + row]) : 1);
-    if (m >= n && (matrix + side + *seed) % 2 == 1) {
+    if (m >= n && (matrix + side) % 2 == 1) {
       value = 0;
       for (int j = 0; j < n; ++j)
         value += a[(matrix * m + row) * n + j] * random[j].normal() / norm_or_one(squares[matrix * n + j]);

@@ -35,9 +35,8 @@ class Kernels:
     def teach(self, operator: int, key: list[int], values: dict[str, int], sizes: list[Sequence[int]]) -> int:
         """With the nearest route that can run the shape. Returns the bytes of scratch, or raises Unfit."""
         shape, reasons = [values[dim] for dim in self.contract.dims], []
-        routes = sorted(self.about["routes"], key=lambda route: self.contract.distance(route["shape"], shape))
         with LOCK:
-            for number in dict.fromkeys(route["kernel"] for route in routes):
+            for number in self.nearest_first(shape):
                 try:
                     code = self.code(key[0], number)
                     if (names := code.name_kernels(shape)) is not None:
@@ -46,6 +45,17 @@ class Kernels:
                 except Unfit as reason:
                     reasons.append(f" ({reason})")
         raise Unfit(f"no kernel runs the shape {values} on this card{''.join(reasons)}")
+
+    def nearest_first(self, shape: list[int]) -> list[int]:
+        routes = sorted(self.about["routes"], key=lambda route: self.contract.distance(route["shape"], shape))
+        return list(dict.fromkeys(route["kernel"] for route in routes))
+
+    def has_champion(self, device: int, values: dict[str, int]) -> bool:
+        """Whether a kernel other than the general one accepts the shape."""
+        shape, general = [values[dim] for dim in self.contract.dims], self.about["routes"][-1]["kernel"]
+        with LOCK:
+            numbers = (number for number in self.nearest_first(shape) if number != general)
+            return any(self.code(device, number).name_kernels(shape) is not None for number in numbers)
 
     def code(self, device: int, number: int) -> LoadedCode:
         if (device, number) not in self.loaded:
