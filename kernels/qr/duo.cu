@@ -58,6 +58,12 @@ __forceinline__ void write_panels(float* h, float* tau, int rank, int team, int 
   }
 }
 
+// The panels would reflect such a first column, where LAPACK leaves it and its sign alone. The whole block calls it.
+__forceinline__ bool starts_triangular(const float* a) {
+  const int row = threadIdx.x + 1;
+  return a[kN] == 0 && __syncthreads_and(row >= kN || a[row * kN] == 0);
+}
+
 template <int kBlocks>
 __global__ __launch_bounds__(32 * kWarps, 1) void factor_matrix(const float* a, float* h, float* tau) {
   const int64_t matrix = blockIdx.x / kBlocks;
@@ -86,8 +92,9 @@ __global__ __launch_bounds__(32 * kWarps, 1) void factor_matrix(const float* a, 
   }
 
   HONE_PHASE("end");
+  const bool is_triangular = starts_triangular(a);
   wait_for_cluster();
-  if (shared().unsafe) {
+  if (shared().unsafe || is_triangular) {
     cluster_sync();  // all that was written so far is to be overwritten
     factor_plainly(a, h, tau, rank, warp);
   }

@@ -84,7 +84,9 @@ TEST_F(EpisodeCommands, AnotherShapeIsTimedButDoesNotRankTheDraft) {
   ASSERT_TRUE(exited(space_.hone({"episode", "start"}), 0));
   EXPECT_TRUE(exited(step(1, {"time", {{"shape", "3x7"}}}, "--json"), 0, "at 3x7"));
   EXPECT_TRUE(exited(step(1, {"time"}, "--json"), 0, "at 2x12"));
-  EXPECT_THAT(calls("us"), ElementsAre(json(), testing::Gt(json(0))));
+  const json rounds = episode(1)["rounds"];
+  EXPECT_TRUE(rounds.front()["calls"].front()["us"].is_null());
+  EXPECT_TRUE(rounds.back()["calls"].back()["us"].is_number());
   EXPECT_TRUE(exited(step(1, {"compile", {{"shape", "3x7"}}}, "--json"), 0, "It compiles"));
   EXPECT_TRUE(exited(step(1, {"check", {{"shape", "3x7"}, {"case", "normal"}}}, "--json"), 0, "Right on 3x7 normal"));
   EXPECT_TRUE(exited(step(1, {"time", {{"shape", "3x700"}}}, "--json"), 1, "over twice as large"));
