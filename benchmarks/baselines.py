@@ -108,3 +108,11 @@ def qr_r(a: Tensor) -> Tensor:
 def lstsq(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     x, misfit, *_ = torch.linalg.lstsq(a, b, driver="gels")
     return x, misfit if misfit.numel() else torch.zeros_like(b[:, 0])
+
+
+def cholesky(a: Tensor) -> tuple[Tensor, Tensor]:
+    """LAPACK lets an infinite pivot pass, and leaves what it likes in a matrix that fails."""
+    factor, info = torch.linalg.cholesky_ex(a)
+    if not a.is_cuda:
+        info = torch.linalg.cholesky_ex(a.masked_fill(a.isinf(), torch.nan)).info
+    return factor.nan_to_num_(), info

@@ -10,6 +10,6 @@ HONE_GENERATE(Plan& plan, const QrCase& io) {
 }
 
 HONE_CHECK(Plan& plan, const QrCheck& io) {
-  clear(plan, io.residuals, 2);
+  clear(plan, io.residuals, 3);
   io.accuracy == Accuracy::strict ? plan_strict_check(plan, io) : plan_board_check(plan, io);
 }

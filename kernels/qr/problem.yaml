@@ -18,7 +18,7 @@ accuracy: [board, strict]
 own_data_accuracy: strict
 deterministic: [strict]
 propagates_nan: true
-residuals: [factor, orthogonality]
+residuals: [factor, orthogonality, signs]
 
 board: {name: qr_v2, gpus: [B200], closes: 2026-06-30}
 

@@ -1,9 +1,9 @@
 // The judge's side of QR with an explicit Q. The bounds are those of the strict tier of `qr`.
 #include <hone/problem.cuh>
 
+#include "eliminate.cuh"
 #include "judge/column_bound.cuh"
 #include "judge/column_squares.cuh"
-#include "judge/eliminate.cuh"
 #include "judge/families.cuh"
 #include "judge/signs.cuh"
 

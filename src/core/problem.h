@@ -48,8 +48,9 @@ struct Convention {
 // A leaderboard of GPU MODE's.
 struct Board {
   std::string name;
-  std::vector<std::string> gpus;  // the first is the default
-  std::string closes;             // its last day, as YYYY-MM-DD; may be empty
+  std::vector<std::string> gpus;     // the first is the default
+  std::string closes;                // its last day, as YYYY-MM-DD; may be empty
+  std::vector<std::string> returns;  // the outputs that it wants, if not those of the problem's call
 };
 
 // Somebody else's times at the benchmark shapes, for the dashboard.

@@ -78,7 +78,9 @@ void check_implementation_name(const std::string& implementation) {
 Comparison::Comparison(const Problem& problem, const std::string& accuracy, const std::vector<Route>& routes)
     : python_(find_python().program), cases_(problem.benchmarks.size()) {
   write_file(folder_.path() / "compare.py", kScript);
-  write_file(folder_.path() / "export.py", make_export(problem, accuracy, routes, destination_of(problem, {})));
+  Problem checked = problem;
+  if (checked.board) checked.board->returns.clear();  // the checker needs every output
+  write_file(folder_.path() / "export.py", make_export(checked, accuracy, routes, destination_of(problem, {})));
   if (problem.torch) {
     for (const auto& [name, text] : reference_modules(*problem.torch))
       write_file(folder_.path() / "modules" / (name + ".py"), text);

@@ -55,7 +55,7 @@ class Writer {
     }
     std::string text =
         fmt::format("def custom_kernel(data: Any) -> Any:\n    \"\"\"Takes {}, and returns {}.\"\"\"\n{}",
-                    as_tuple(call.takes), as_tuple(call.returns), body(by_position));
+                    as_tuple(call.takes), as_tuple(returned()), body(by_position));
     if (for_board_) return text;
     return text + fmt::format("\n\ndef {}({}) -> Any:\n    \"\"\"Returns {}, computed on the current stream.\"\"\"\n{}",
                               function_name(problem_), join(parameters, ", "), as_tuple(call.returns), body(by_name));
@@ -80,13 +80,18 @@ class Writer {
       arguments.push_back(fmt::format("**{{\"{}\": {}}}", name, places.at(name)));
     }
     std::vector<std::string> results;
-    for (const std::string& name : problem_.call.returns) results.push_back(places.at(name));
+    for (const std::string& name : returned()) results.push_back(places.at(name));
     const std::string given = join(arguments, ", ");
     const std::string keep = fresh > 0 ? "outputs = " : "";
     const std::string first =
         for_board_ ? fmt::format("    outputs = SOLVER.launch({})\n    if outputs is None:\n    ", given) : "";
     return fmt::format("{}    {}SOLVER.solve({})\n    return {}\n", first, keep, given,
                        results.empty() ? "None" : join(results, ", "));
+  }
+
+  [[nodiscard]] const std::vector<std::string>& returned() const {
+    return for_board_ && problem_.board && !problem_.board->returns.empty() ? problem_.board->returns
+                                                                            : problem_.call.returns;
   }
 
   [[nodiscard]] bool is_given(const Tensor& tensor) const {

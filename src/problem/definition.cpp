@@ -168,10 +168,11 @@ std::string read_date(const Yaml& yaml) {
   return text;
 }
 
-Board read_board(const Yaml& yaml) {
-  yaml.allow_keys({"name", "gpus", "closes"});
+Board read_board(const Yaml& yaml, const Convention& call) {
+  yaml.allow_keys({"name", "gpus", "closes", "returns"});
   return {yaml.required("name").text(), read_choices(yaml.required("gpus"), board_card_names()),
-          yaml["closes"] ? read_date(yaml["closes"]) : ""};
+          yaml["closes"] ? read_date(yaml["closes"]) : "",
+          yaml["returns"] ? read_choices(yaml["returns"], call.returns) : std::vector<std::string>()};
 }
 
 std::vector<Case> read_cases(const Yaml& yaml, const Problem& problem) {
@@ -207,7 +208,7 @@ void read_definition(const Yaml& yaml, Problem& problem) {
   problem.call = read_convention(yaml["call"], problem.contract);
   if (yaml["backward"]) problem.backward = yaml["backward"].text();
   for (const Yaml& item : yaml["references"].items()) problem.references.push_back(read_reference(item));
-  if (yaml["board"]) problem.board = read_board(yaml["board"]);
+  if (yaml["board"]) problem.board = read_board(yaml["board"], problem.call);
   problem.benchmarks = read_cases(yaml.required("benchmarks"), problem);
   problem.emulated = read_cases(yaml.required("emulated"), problem);
   if (problem.benchmarks.empty() || problem.emulated.empty())

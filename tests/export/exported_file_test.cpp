@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "export/runtime_text.h"
 #include "export/stamp.h"
+#include "problem/folder.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "tests/export/probe.h"
@@ -130,6 +131,12 @@ TEST_F(ExportedFile, BoardGetsTheBannedWordFromNoFile) {
   EXPECT_THAT(text({named}), HasSubstr("upstream"));
   problem_.contract.inputs[0].name = problem_.call.takes[0] = "upstream";
   EXPECT_THAT([&] { return text({}, "square"); }, ThrowsMessage<UsageError>(HasSubstr("--no-board")));
+}
+
+TEST_F(ExportedFile, OnlyTheBoardsFileLeavesOutWhatTheBoardDoesNotWant) {
+  problem_ = load_problem(find_problem("cholesky"));
+  EXPECT_THAT(text({problem_.general.candidate}, "cholesky"), testing::EndsWith("return outputs[0]\n"));
+  EXPECT_THAT(text({problem_.general.candidate}), testing::EndsWith("return outputs[0], outputs[1]\n"));
 }
 
 TEST_F(ExportedFile, AnyEditShows) {

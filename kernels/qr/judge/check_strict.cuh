@@ -3,6 +3,8 @@
 
 #include "judge/check_parts.cuh"
 #include "judge/column_bound.cuh"
+#include "judge/column_squares.cuh"
+#include "judge/signs.cuh"
 
 __global__ void keep_upper(const double* h, double* r, int64_t count, int n) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
@@ -31,6 +33,11 @@ __global__ void worst_column(const double* found, const float* a, bool of_identi
   check_column(residual, first + matrix, column, sqrt(error), bound);
 }
 
+__global__ void check_taus(const double* tau, const double* below, double* residual, int batch, int64_t first, int n) {
+  for (int64_t i = grid_thread(); i < batch; i += grid_threads())
+    check_signs(residual, first + i, below + i * n, n, n, 1e-4, [&](int j) { return tau[i * n + j]; });
+}
+
 inline void plan_strict_check(Plan& plan, const QrCheck& io) {
   const int n = io.n;
   CheckParts parts(plan, io);
@@ -57,5 +64,9 @@ inline void plan_strict_check(Plan& plan, const QrCheck& io) {
     multiply(parts.q);
     plan.gemm({n, n, n, batch, q.transposed(), q, {parts.product, n, size}, 1, 0, Compute::f64});
     compare_product(true, kOrthogonalitySlack, io.residuals + 1);
+
+    plan.launch(kernel("widen_values"), everywhere, io.a + first * size, parts.product, batch * size);
+    sum_column_squares(plan, parts.product, squares, batch, n, n, Rows::below_diagonal);
+    plan.launch(kernel("check_taus"), everywhere, parts.tau, squares, io.residuals + 2, batch, first, n);
   });
 }

@@ -3,8 +3,8 @@
 // A ridge keeps the gains under 1 / kRidge where A lacks rank.
 #pragma once
 
+#include "eliminate.cuh"
 #include "judge/column_squares.cuh"
-#include "judge/eliminate.cuh"
 
 constexpr double kRidge = 4e-6;  // its square is well above FP64's errors in a Gram matrix
 
