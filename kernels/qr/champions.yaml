@@ -15,9 +15,8 @@ board:
   - {shape: 8x2048, file: strips.cu}
   - {shape: 2x4096, file: strips.cu}
 strict:
-  - {shape: 20x32, file: warp.cu}  # registers.cu gives up this tier's accuracy for speed
+  - {shape: 20x32, file: many.cu}  # registers.cu gives up this tier's accuracy for speed
   - {shape: 8192x16, file: many.cu}
-  - {shape: 10000x32, file: many.cu}
   - {shape: 4096x64, file: many.cu}
   - {shape: 40x176, file: duo.cu}
   - {shape: 40x176, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}

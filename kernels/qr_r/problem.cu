@@ -3,6 +3,8 @@
 // Then D = R'R - A'A is A'E + E'A and a little more. That D is small says too little, since it hides errors in the
 // directions where A is small. So D is also taken in the basis X of whitening.cuh: an entry of X'D X is about an error
 // of A X, which is an error of A times a gain.
+//
+// D would be huge for a very wide A. That is checked in groups: its first m columns, with some of the others at a time.
 #include <hone/problem.cuh>
 
 #include "judge/column_bound.cuh"
@@ -13,6 +15,20 @@
 enum Residual { kGram, kBackward, kTriangle, kSigns, kResiduals };
 
 constexpr double kMostGain = 1e3;  // from the first column beyond it, rounding may decide the reflectors
+
+// A group has n columns, and leaves out `skipped` after the first m.
+inline int column_of_whole(int column, int m, int skipped) { return column < m ? column : column + skipped; }
+
+__global__ void widen_group(const float* a, const float* rt, double* wide_a, double* wide_r, int64_t count, int m,
+                            int n, int whole_n, int skipped) {
+  const int k = min(m, n);
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    const auto [matrix, row, column] = locate(i, m, n);
+    const int source = column_of_whole(column, m, skipped);
+    wide_a[i] = a[(matrix * m + row) * whole_n + source];
+    if (row < k) wide_r[(matrix * k + row) * n + column] = rt[(matrix * whole_n + source) * k + row];
+  }
+}
 
 // The first k rows of R - A, whose elimination gives the reflectors' weights.
 __global__ void fill_changes(const double* a, const double* r, double* table, int64_t count, int m, int n) {
@@ -50,18 +66,28 @@ __global__ void find_bounds(const double* weights, const double* r, const int* c
   }
 }
 
-__global__ void check_gram(const double* d, const double* bounds, double* residual, int64_t count, int64_t first,
-                           int n) {
+__global__ void check_gram(const double* d, const double* bounds, double* residual, int64_t count, int64_t first, int m,
+                           int n, int skipped) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     const auto [matrix, row, column] = locate(i, 1, n);
     double largest = 0;
     for (int j = 0; j <= column; ++j) largest = fmax(largest, fabs(d[(matrix * n + j) * n + column]));
-    check_column(residual, first + matrix, column, largest, 2 * bounds[matrix]);
+    check_column(residual, first + matrix, column_of_whole(column, m, skipped), largest, 2 * bounds[matrix]);
+  }
+}
+
+// A gain holds for errors that are independent from column to column. Like columns are rounded alike, and their errors
+// can add up to the 1-norm of a column of X. A quarter of that is allowed for.
+__global__ void allow_for_like_errors(const double* table, double* gains, int64_t count, int n) {
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
+    double sum = 0;
+    for (int j = 0; j <= i % n; ++j) sum += fabs(table[(2 * i + 1) * n + j]);
+    gains[i] = fmax(gains[i], sum / 4);
   }
 }
 
 __global__ void check_backward(const double* xdx, const double* gains, const double* bounds, double* residual,
-                               int64_t count, int64_t first, int n) {
+                               int64_t count, int64_t first, int m, int n, int skipped) {
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
     const auto [matrix, row, column] = locate(i, 1, n);
     double squares = 0;
@@ -69,7 +95,7 @@ __global__ void check_backward(const double* xdx, const double* gains, const dou
       const double entry = xdx[(matrix * n + j) * n + column], gain = gains[matrix * n + j];
       squares += entry * entry / (gain * gain + gains[i] * gains[i]);
     }
-    check_column(residual, first + matrix, column, sqrt(squares), bounds[matrix]);
+    check_column(residual, first + matrix, column_of_whole(column, m, skipped), sqrt(squares), bounds[matrix]);
   }
 }
 
@@ -78,7 +104,7 @@ HONE_GENERATE(Plan& plan, const QrRCase& io) {
 }
 
 HONE_CHECK(Plan& plan, const QrRCheck& io) {
-  const int m = io.m, n = io.n, k = min(m, n);
+  const int m = io.m, k = min(m, io.n), n = min(io.n, k + max(3 * k, 32));
   const int64_t a_size = int64_t{m} * n, r_size = int64_t{k} * n, square = int64_t{n} * n;
   const int64_t most = matrices_in_part(io.batch, max(a_size, square), 1 << 26);
   const auto a = plan.scratch<double>(most * a_size), r = plan.scratch<double>(most * r_size);
@@ -90,13 +116,12 @@ HONE_CHECK(Plan& plan, const QrRCheck& io) {
   const Matrix a_matrix(a, n, a_size), r_matrix(r, n, r_size), d_matrix(d, n, square),
       spare = whitening.table.from(0, 0);
 
-  clear(plan, io.residuals, kResiduals);
-  for (int64_t first = 0; first < io.batch; first += most) {
+  const auto check_group = [&](int64_t first, int skipped) {
     const int batch = static_cast<int>(min(most, io.batch - first));
     const int64_t columns = int64_t{batch} * n;
     const LaunchShape everywhere = elementwise(plan, batch * a_size), by_column = elementwise(plan, 16 * columns);
-    plan.launch(kernel("widen_values"), everywhere, io.a + first * a_size, a, batch * a_size);
-    plan.launch(kernel("widen_transposes"), everywhere, io.rt + first * r_size, r, batch * r_size, k, n);
+    plan.launch(kernel("widen_group"), everywhere, io.a + first * m * io.n, io.rt + first * k * io.n, a, r,
+                batch * a_size, m, n, io.n, skipped);
     whitening.find(plan, a, batch, m);
     plan.launch(kernel("divide_by_norms"), everywhere, r, whitening.squares, batch * r_size, k, n);
 
@@ -113,10 +138,17 @@ HONE_CHECK(Plan& plan, const QrRCheck& io) {
 
     plan.gemm({n, n, m, batch, a_matrix.transposed(), a_matrix, d_matrix, 1, 0, Compute::f64});
     plan.gemm({n, n, k, batch, r_matrix.transposed(), r_matrix, d_matrix, 1, -1, Compute::f64});
-    plan.launch(kernel("check_gram"), by_column, d, bounds, io.residuals + kGram, columns, first, n);
+    plan.launch(kernel("check_gram"), by_column, d, bounds, io.residuals + kGram, columns, first, m, n, skipped);
     plan.gemm({n, n, n, batch, d_matrix, whitening.x(), spare, 1, 0, Compute::f64});
     plan.gemm({n, n, n, batch, whitening.x_transposed(), spare, d_matrix, 1, 0, Compute::f64});
+    plan.launch(kernel("allow_for_like_errors"), by_column, whitening.table.data, whitening.gains, columns, n);
     plan.launch(kernel("check_backward"), by_column, d, whitening.gains, bounds, io.residuals + kBackward, columns,
-                first, n);
+                first, m, n, skipped);
+  };
+
+  clear(plan, io.residuals, kResiduals);
+  for (int64_t first = 0; first < io.batch; first += most) {
+    for (int skipped = 0; skipped + n < io.n; skipped += n - k) check_group(first, skipped);
+    check_group(first, io.n - n);
   }
 }

@@ -9,11 +9,13 @@
 #include "problem/folder.h"
 #include "problem/torch_source.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace hone {
 namespace {
 
 constexpr size_t kGpuSweep = 64, kEmulatedSweep = 8;
+constexpr int kMostSideBySide = 4;
 
 struct Member {
   Project project;
@@ -70,26 +72,31 @@ void require_usable(std::vector<Member>& members, const std::vector<RangeWish>& 
   }
 }
 
-void package_member(Member& member, const PackageRequest& request, PackageResult& result) {
+void package_member(Member& member, const PackageRequest& request, KernelSelection& selection,
+                    PackagedOperator& packaged) {
   Project& project = member.project;
   const Problem& problem = project.problem();
   const std::unique_ptr<Ledger> ledger = project.open_ledger(Ledger::Access::read);
   const std::unique_ptr<WorkerEvaluator> evaluator = project.open_evaluator();
   const DeviceInfo& device = evaluator->device();
-  const KernelSelection& selection =
-      result.selections.emplace_back(select_kernels(project, *ledger, {.card = device.name}, evaluator.get()));
+  selection = select_kernels(project, *ledger, {.card = device.name}, evaluator.get());
   const SweepRequest wanted{range_for(problem, device.emulated, request.range),
                             static_cast<uint64_t>(project.settings().seed.value_or(1)),
                             request.sweep.value_or(device.emulated ? kEmulatedSweep : kGpuSweep)};
   spdlog::info("Judging {} on the {}: {}", problem.name, device.name, range_text(problem.contract, wanted.range));
   const Compiler for_gpu(problem.headers, {device.architecture()}, project.runs() / "cache", project.settings().limits);
   try {
-    result.operators.push_back({problem, member.backward, project.accuracy(), device, for_gpu.identity(), wanted,
-                                sweep_range(problem, *evaluator, for_gpu, selection.routes, wanted)});
+    packaged = {problem,
+                member.backward,
+                project.accuracy(),
+                device,
+                for_gpu.identity(),
+                wanted,
+                sweep_range(problem, *evaluator, for_gpu, selection.routes, wanted)};
   } catch (const Fault& fault) {
     throw Error("a kernel of {} cannot be packaged: {}\n{}", problem.name, fault.what(), fault.log);
   }
-  if (std::optional<TorchSource>& source = result.operators.back().problem.torch) {
+  if (std::optional<TorchSource>& source = packaged.problem.torch) {
     const auto used = code_in_use(*source);  // the folder's other files are the user's own business
     std::erase_if(source->modules, [&](const auto& module) { return !used.contains(module.first); });
   }
@@ -109,7 +116,13 @@ PackageResult export_package(Project& project, const PackageRequest& request) {
   const WrittenFolder written(folder, request.force);
   written.require_replaceable({"pyproject.toml", "README.md", result.name + "/__init__.py"});
 
-  for (Member& member : members.list) package_member(member, request, result);
+  // Problems compile side by side and take turns on the card, but a cluster is asked for only one GPU at a time.
+  const size_t count = members.list.size();
+  const bool is_local = project.settings().workers.empty() && project.settings().evaluator != "slurm";
+  result.selections.resize(count);
+  result.operators.resize(count);
+  parallel_for(count, is_local ? std::min(core_count(), kMostSideBySide) : 1,
+               [&](size_t i) { package_member(members.list[i], request, result.selections[i], result.operators[i]); });
   const auto has_champions = [](const KernelSelection& selection) { return selection.bench.has_value(); };
   if (!request.force && std::ranges::none_of(result.selections, has_champions) &&
       written.mentions(result.name + "/about.json", R"("origin": "attempt )")) {

@@ -85,8 +85,9 @@ class DraftTester {
   // One case, which the plan must accept, on that many different inputs.
   virtual DraftTest check(const Candidate& draft, const Case& input, int draws) = 0;
 
-  // A short race at one shape, which never dethrones the champion.
+  // A short race on the timed cases of one shape, or on any one case, which never dethrones the champion.
   virtual DraftTest time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) = 0;
+  virtual DraftTest time(const Candidate& draft, const Case& input, const std::optional<Champion>& champion) = 0;
 
   // The lines are those of the kernel whose name starts with `kernel`, or else of the slowest.
   virtual DraftTest profile(const Candidate& draft, const Case& input, const std::string& kernel) = 0;

@@ -83,13 +83,22 @@ DraftTest PooledTester::check(const Candidate& draft, const Case& input, int dra
 }
 
 DraftTest PooledTester::time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) {
-  return test(draft, timed_at(shape).front(), [&](Examination& exam) {
-    check_until_failure(exam, timed_at(shape));  // a race would not say where it is wrong
+  return race(draft, timed_at(shape), champion);
+}
+
+DraftTest PooledTester::time(const Candidate& draft, const Case& input, const std::optional<Champion>& champion) {
+  return race(draft, {input}, champion);
+}
+
+DraftTest PooledTester::race(const Candidate& draft, const std::vector<Case>& cases,
+                             const std::optional<Champion>& champion) {
+  return test(draft, cases.front(), [&](Examination& exam) {
+    check_until_failure(exam, cases);  // a race would not say where it is wrong
     try {
-      race_at(exam, shape, Stage::preview, champion ? &*champion : nullptr);
+      race_on(exam, cases, Stage::preview, champion ? &*champion : nullptr);
     } catch (const ChampionFault& fault) {
       exam.remarks.push_back(fmt::format("the champion #{} could not race: {}", number(fault.champion), fault.what()));
-      race_at(exam, shape, Stage::preview);
+      race_on(exam, cases, Stage::preview, nullptr);
     }
     conclude(exam.verdict, builder_.device().emulated);
   });

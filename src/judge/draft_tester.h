@@ -17,9 +17,11 @@ class PooledTester : public DraftTester {
   DraftTest check(const Candidate& draft, const Shape& shape, bool thorough) override;
   DraftTest check(const Candidate& draft, const Case& input, int draws) override;
   DraftTest time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) override;
+  DraftTest time(const Candidate& draft, const Case& input, const std::optional<Champion>& champion) override;
   DraftTest profile(const Candidate& draft, const Case& input, const std::string& kernel) override;
 
  private:
+  DraftTest race(const Candidate& draft, const std::vector<Case>& cases, const std::optional<Champion>& champion);
   // Calls `stages` if the problem has such a case and the plan accepts it.
   DraftTest test(const Candidate& draft, const Case& input, const std::function<void(Examination&)>& stages);
 

@@ -46,6 +46,11 @@ std::string describe(const ShapeResult& result, bool emulated) {
 bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion) {
   std::vector<Case> cases = cases_at(exam.suite.benchmarks(), shape);
   if (cases.empty()) cases = {exam.problem.every_family(shape).front()};  // a shape that does not score
+  return race_on(exam, cases, stage, champion);
+}
+
+bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, const Champion* champion) {
+  const Shape& shape = cases.front().shape;
   RaceRequest request{.work = exam.workload(cases), .stage = stage};
   if (champion != nullptr) request.champion = compile_champion(exam.builder, *champion, request.work.cases);
 

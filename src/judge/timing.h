@@ -10,6 +10,7 @@ namespace hone {
 // Races the candidate at one shape, against `champion` if there is one, and adds the times to the verdict. True if it
 // won. Throws a ChampionFault if the champion fails, and another Fault if the candidate or the machine does.
 bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion = nullptr);
+bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, const Champion* champion);  // of one shape
 
 // Throws an `inconclusive` Fault for a time that is not this binary's or that no kernel could reach, and for a race
 // that another process disturbed. A stage that decides nothing may be disturbed.

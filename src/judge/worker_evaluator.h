@@ -27,7 +27,8 @@ class WorkerEvaluator : public Evaluator {
   // Whether the candidate's plan takes this shape on this device. Throws a Fault if the plan fails.
   virtual bool accepts(const Candidate& candidate, const Shape& shape) = 0;
 
-  // The kernels that its plan names at each shape, or nothing where that declines or fails.
+  // The kernels that its plan names at each shape, or nothing where that declines or fails. Several threads may call
+  // it.
   virtual std::vector<Survey> survey(const Candidate& candidate, const std::vector<Shape>& shapes) = 0;
 
   // The emulator builds a problem.cu with the host compiler alone. This throws Error if NVRTC would refuse it.

@@ -191,13 +191,16 @@ ToolResult check(const ToolInput& input) {
 ToolResult time(const ToolInput& input) {
   const Candidate kernel = input.kernel();
   const Bench& bench = input.context.bench;
-  const Shape shape = named_shape(input);
+  DraftTester& tester = *input.context.tester;
+  const Shape shape = tested_shape(input);
   const Rival rival = rival_of(input, shape);
-  const DraftTest test = input.context.tester->time(kernel, shape, rival.kernel);
+  const bool names_case = !input.arguments.word("case").empty();
+  const DraftTest test =
+      names_case ? tester.time(kernel, named_case(input), rival.kernel) : tester.time(kernel, shape, rival.kernel);
   if (!is_correct(test.verdict.outcome)) return result_of(test, kernel, "");
   const ShapeResult& race = test.verdict.shapes.at(0);
   ToolResult result = result_of(test, kernel, race_summary(race, kernel, rival.name, bench.emulated));
-  if (shape == input.turn.shape) result.time = race.time;  // drafts are ranked by it
+  if (shape == input.turn.shape && !names_case) result.time = race.time;  // drafts are ranked by it
   if (rival.kernel && !race.speedup) result.text += "Its rival failed, so it ran alone.\n";
   result.text += race_lines(test, rival.name, bench.emulated) +
                  section("Steps, timed one by one:", step_lines(race.steps, bench.emulated)) +

@@ -25,7 +25,8 @@ const std::vector<EpisodeTool>& catalogue() {
        tools::read},
       {{"edit",
         "Changes the draft: replaces `search` by `replace`, or writes a whole file as `content`, or goes back with "
-        "`restore`. A new header (NAME.cuh) is added by writing it. Several edits and a test can go in one message.",
+        "`restore`. A new header (NAME.cuh) is added by writing it, and one that nothing includes is left out. Several "
+        "edits and a test can go in one message.",
         {{"file", text, "The default is candidate.cu, or for `search` the file that has the text"},
          {"search", text, "Lines that together occur exactly once, without line numbers"},
          {"replace", text, "What takes their place"},
@@ -62,6 +63,7 @@ const std::vector<EpisodeTool>& catalogue() {
         {{"against", integer,
           "Race the draft that passed in the call of this number instead. That tells two variants apart, and saves GPU "
           "time while the champion is slow"},
+         {"case", text, "As for `check`, to time a slow path"},
          shape,
          knobs}},
        Needs::device,

@@ -83,7 +83,8 @@ TEST_F(EpisodeCommands, CheckTakesDrawsOfOneCase) {
 TEST_F(EpisodeCommands, AnotherShapeIsTimedButDoesNotRankTheDraft) {
   ASSERT_TRUE(exited(space_.hone({"episode", "start"}), 0));
   EXPECT_TRUE(exited(step(1, {"time", {{"shape", "3x7"}}}, "--json"), 0, "at 3x7"));
-  EXPECT_TRUE(exited(step(1, {"time"}, "--json"), 0, "at 2x12"));
+  EXPECT_TRUE(exited(step(1, {"time", {{"case", "normal"}}}, "--json"), 0, "2x12 normal: "));
+  EXPECT_TRUE(exited(step(1, {"time"}, "--json"), 0, "2x12 positive: "));
   const json rounds = episode(1)["rounds"];
   EXPECT_TRUE(rounds.front()["calls"].front()["us"].is_null());
   EXPECT_TRUE(rounds.back()["calls"].back()["us"].is_number());

@@ -138,6 +138,17 @@ TEST_P(Rectangles, RAloneMayNotComeFromAGramMatrixInFp32) {
   EXPECT_THAT(judged(r), ElementsAre("backward"));
 }
 
+TEST_P(Rectangles, EveryColumnOfAVeryWideRIsChecked) {
+  JudgeFixture fixture(GetParam(), "qr_r");
+  const Columns a = normal_columns(2, 90), right = ExplicitFactors(a).r;
+  EXPECT_THAT(objections(fixture, {{1, a.m, a.n}}, {a}, {right.values}), IsEmpty());
+  for (const int column : {33, 34, 89}) {
+    Columns r = right;
+    r(1, column) += 1e-3F;
+    EXPECT_THAT(objections(fixture, {{1, a.m, a.n}}, {a}, {r.values}), ElementsAre("gram", "backward")) << column;
+  }
+}
+
 TEST_P(Rectangles, LeastSquaresMayNotComeFromTheNormalEquationsInFp32) {
   JudgeFixture fixture(GetParam(), "lstsq");
   const Columns a = nearly_collinear_columns(40, 6), b = inner_products(a.transposed(), normal_columns(6, 1));

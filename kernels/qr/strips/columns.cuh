@@ -3,23 +3,34 @@
 
 #include "strips/tiles.cuh"
 
-// Where a strip lies. The matrix is taken to go on with an identity, up to a whole number of strips.
+// Up to a whole panel, a matrix is taken to go on with zeros, and on the diagonal with this. It is about the norm that
+// columns are scaled to, since those of a wide matrix reach over it.
+constexpr float kPadding = kStrict ? 0x1p13f : 1;
+
+// Where a strip lies in matrices of m x n.
 struct StripPlace {
   int64_t matrix;
-  int n, index;
+  int m, n, index;
+  bool aligned = false;  // whether each row starts at a multiple of 16 bytes
+
+  __forceinline__ int pivots() const { return min(m, n); }
+  __forceinline__ int panels() const { return ceil_div(pivots(), kWidth); }
+
+  // The same strip of matrices that have only the rows of the pivots, as R has.
+  __forceinline__ StripPlace in_triangle() const { return {matrix, pivots(), n, index}; }
 
   __forceinline__ int column() const { return index * kWidth + RegisterTile::first_column(); }
 
   // This lane's four columns of row 0.
   template <typename T>
   __forceinline__ T* top(T* matrices) const {
-    return held_global(matrices + matrix * n * n + column());
+    return held_global(matrices + matrix * m * n + column());
   }
 
   // Only a warp's last slot can reach beyond the last row.
   template <typename Team>
   __forceinline__ int valid(int slot, int row) const {
-    return slot + 1 < Team::kSlots || row < n ? n - column() : 0;
+    return slot + 1 < Team::kSlots || row < m ? n - column() : 0;
   }
 };
 
@@ -30,7 +41,8 @@ __forceinline__ void load_strip(RegisterTile (&strip)[Team::kSlots], const float
   for (int i = 0; i < 4 * Team::kSlots; ++i) {
     const int row = Team::tile(i / 4) * kTileRows + RegisterTile::row(i % 4), valid = place.valid<Team>(i / 4, row);
     Vector<float, 4> entries = {};
-    if (valid > 0) entries = kAligned ? load_once(top + row * place.n) : load<4>(top + row * place.n, valid, false);
+    const float* from = top + int64_t{row} * place.n;
+    if (valid > 0) entries = kAligned ? load_once(from) : load<4>(from, valid, false);
 #pragma unroll
     for (int c = 0; c < 4; ++c) strip[i / 4].at(i % 4, c) = entries[c];
   }
@@ -47,14 +59,14 @@ __forceinline__ void spill_strip(RegisterTile (&strip)[Team::kSlots], SharedTile
   }
   __syncwarp();
   const int diagonal = place.index * kWidth + lane(), tile = diagonal / kTileRows;
-  if (diagonal >= place.n && tile % Team::kSeats == Team::seat()) {
-    slots[tile / Team::kSeats].at(diagonal % kTileRows, lane()) = 1;
+  if (diagonal >= place.pivots() && tile % Team::kSeats == Team::seat()) {
+    slots[tile / Team::kSeats].at(diagonal % kTileRows, lane()) = kPadding;
   }
   __syncwarp();
 }
 
-// Writes a warp's tiles to the output. R gets its columns' gain and scale, and V has neither.
-template <typename Team, bool kAligned>
+// Writes a warp's tiles to a compact output. R gets its columns' gain and scale, and V has neither.
+template <typename Team>
 class StripWriter {
  public:
   __forceinline__ StripWriter(float* h, StripPlace place, SharedTile (&slots)[Team::kSlots], float own_gain,
@@ -83,8 +95,9 @@ class StripWriter {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int row = first_row + RegisterTile::row(i);
-      if (valid <= 0 || row >= place_.n) continue;
-      kAligned ? store_once(top_ + row * place_.n, rows[i]) : store(top_ + row * place_.n, rows[i], valid, false);
+      if (valid <= 0 || row >= place_.m) continue;
+      float* to = top_ + row * place_.n;
+      place_.aligned ? store_once(to, rows[i]) : store(to, rows[i], valid, false);
     }
   }
 

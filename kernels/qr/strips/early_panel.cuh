@@ -88,9 +88,16 @@ __forceinline__ bool has_small_excess(const Factors<double>& f, float own_square
   return own_squared_norm >= kLeastSquaredNorm && excess <= kEarlyExcess;
 }
 
+// Whether a `triangle` may have the panel early. Only V and T can leave out a reflector. And pivots of zero come from
+// the likes of permutations, whose V and T are exact, while Y and M would be rounded alike in every column.
+template <typename Team>
+__forceinline__ bool suits_triangle(const Panel<Team>& panel, const Factors<double>& f) {
+  return has_true_signs(panel, f) && panel.last_row >= kWidth && own_tau(f) > 1 + kTauRounding;
+}
+
 // Follows sum_gram(). Factors the top square, packs Y and M in the places of V and T, and tells whether they may be
 // posted. Every warp of the team gets the same answer.
-template <typename Team>
+template <Kept kKept, typename Team>
 __forceinline__ bool factor_early(const Panel<Team>& panel, Factors<double>& f, const GramOffer<double>& offer,
                                   ScalesOfY& y, const Mailbox<Team>& mailbox) {
   gather_offers(panel, f, offer, [&](float squared_norm) { y.set(fmaxf(squared_norm, kLeastSquaredNorm)); });
@@ -109,6 +116,7 @@ __forceinline__ bool factor_early(const Panel<Team>& panel, Factors<double>& f, 
   const int own = panel.top_tile / 2, part = uniform(panel.tile_of_t());
   if (part >= 0) pack_m(mailbox.t(own), part, f, y);
   if (part == -1) safe = has_small_excess(f, f.squared_norms[lane()]);
+  if (part == -2) safe = kKept == Kept::triangle ? suits_triangle(panel, f) : has_true_signs(panel, f);
   if (panel.has_top()) {
     const int slot = panel.rows.first, row = panel.first_row(slot) + packed_row();
     mailbox.v(own).pack(slot, panel.tile(slot), [&](float x, int half, int i) {

@@ -179,31 +179,53 @@ __forceinline__ void gather_offers(const Panel<Team>& panel, Factors<Real>& f, c
   load_squares<Team::kWarps>(f, gram, top, with_norm);
 }
 
+constexpr double kTauRounding = 0x1p-44;  // far above the error of a panel's first tau
+
+template <typename Real>
+__forceinline__ Real own_tau(const Factors<Real>& f) {
+  return fabs(f.u[lane()][lane()]) * f.r_inverse[lane()];
+}
+
+// The elimination gives a column with nothing to zero tau = 2, and so turns its row's sign, where LAPACK has tau = 0.
+// In the matrix's last row that is undone. This tells whether no other column is such. It cannot miss a panel's first
+// column, and so it finds every panel that a triangular start of A reaches. Those are then factored plainly.
+template <typename Team>
+__forceinline__ bool has_true_signs(const Panel<Team>& panel, const Factors<double>& f) {
+  return __all_sync(kFullWarp, lane() >= panel.last_row || own_tau(f) < 2 - kTauRounding);
+}
+
 // Writes R and L to a slot in the top square.
 template <typename Team, typename Real>
 __forceinline__ void write_top(const Panel<Team>& panel, int slot, const Factors<Real>& f) {
   const auto entry = [&](int i, int j) {
-    return (i > j ? f.columns[j][i] : f.r[i][j]) * (i > j ? f.u_inverse[j] : f.sign[i]);
+    const Real sign = kStrict && i == panel.last_row ? -f.sign[i] : f.sign[i];
+    return (i > j ? f.columns[j][i] : f.r[i][j]) * (i > j ? f.u_inverse[j] : sign);
   };
   narrow(gather(panel.first_row(slot), entry), panel.tile(slot));
 }
 
 template <typename Real>
 __forceinline__ void write_tau(PanelResult& result, const Factors<Real>& f) {
-  result.tau[lane()] = static_cast<float>(fabs(f.u[lane()][lane()]) * f.r_inverse[lane()]);
+  result.tau[lane()] = static_cast<float>(own_tau(f));
 }
 
-// Writes a tile of T.
-__forceinline__ void write_t(PanelResult& result, int part, const Factors<double>& f) {
+// Writes a tile of T, for the first so many `reflectors`.
+__forceinline__ void write_t(PanelResult& result, int part, const Factors<double>& f, int reflectors) {
   const DoubleTile u = gather(part * kTileRows, [&](int i, int j) { return i <= j ? f.u[i][j] : 0; });
   const Upper r_inverse([&](int i, int j) { return -f.r[j][i] * f.sign[j]; },
                         [&](int j) { return -f.r_inverse[j] * f.sign[j]; });
   const Upper l_inverse([&](int i, int j) { return f.u[j][i]; }, [](int) { return 1.0; });
-  narrow(u * r_inverse * l_inverse, result.t[part]);
+  DoubleTile t = u * r_inverse * l_inverse;
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    if (reflectors < kWidth && DoubleTile::column(i / 4, i % 4) >= reflectors) t.values[i / 4][i % 4] = 0;
+  }
+  narrow(t, result.t[part]);
 }
 
-// The first pass, up to the team's meeting. gather_offers() and factor_squares() must follow.
-template <typename Team>
+// The first pass, up to the team's meeting. gather_offers() and factor_squares() must follow. With kOfV, the panel is
+// factored already, and this sums V'V.
+template <bool kOfV = false, typename Team>
 __forceinline__ void sum_gram(const Panel<Team>& panel, GramMemory<Team::kWarps, double>& memory,
                               GramOffer<double>& offer) {
   GramProducts<double> mine;
@@ -211,7 +233,11 @@ __forceinline__ void sum_gram(const Panel<Team>& panel, GramMemory<Team::kWarps,
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int row = RegisterTile::row(i), column = RegisterTile::first_column();
-      const Vector<float, 4> entries = load<4>(&panel.tile(slot).at(row, column));
+      Vector<float, 4> entries = load<4>(&panel.tile(slot).at(row, column));
+#pragma unroll
+      for (int c = 0; c < 4; ++c) {
+        if (kOfV && panel.first_row(slot) + row <= column + c) entries[c] = panel.first_row(slot) + row == column + c;
+      }
       if (panel.first_row(slot) < kWidth) store(&offer.top[panel.first_row(slot) + row][column], entries);
       const double x[4] = {entries[0], entries[1], entries[2], entries[3]};
 #pragma unroll
@@ -224,13 +250,14 @@ __forceinline__ void sum_gram(const Panel<Team>& panel, GramMemory<Team::kWarps,
 }
 
 // The second pass. It calls finished(slot) for each of the warp's tiles, or else the whole team gets false.
-template <typename Team, typename Finished>
+template <Kept kKept, typename Team, typename Finished>
 __forceinline__ bool finish_by_gram(const Panel<Team>& panel, const Factors<double>& f, float growth_limit,
                                     bool wants_t, Finished finished) {
   const double squared_norm = f.squared_norms[lane()];
   const Upper u_inverse([&](int i, int j) { return -f.columns[j][i] * f.u_inverse[j]; },
                         [&](int j) { return f.u_inverse[j]; });
   if (!is_tame(u_inverse, squared_norm * reciprocal_root(squared_norm), growth_limit)) return false;
+  if (kStrict && !has_true_signs(panel, f)) return false;
 
   for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) {
     if (panel.first_row(slot) >= kWidth) {
@@ -241,7 +268,8 @@ __forceinline__ bool finish_by_gram(const Panel<Team>& panel, const Factors<doub
     __syncwarp();
     finished(slot);
   }
-  if (const int part = panel.tile_of_t(); part >= 0 && wants_t) write_t(panel.result, part, f);
+  const int reflectors = kKept == Kept::triangle ? panel.last_row : kWidth;
+  if (const int part = panel.tile_of_t(); part >= 0 && wants_t) write_t(panel.result, part, f, reflectors);
   if (warp() == 0) write_tau(panel.result, f);
   __syncwarp();
   return true;

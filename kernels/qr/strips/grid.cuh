@@ -21,6 +21,8 @@
 // themselves. Where teams would else be idle, the last strips get two visits: the first parks the strip in phase 3, and
 // the second resumes it. Visits are claimed in order, so a team waits only for teams that are already running. Every
 // sum has a fixed order, so the results do not depend on which team has which strip, or when.
+//
+// The phases take m x n matrices. Here they keep a `compact` result, and in formed/ a `triangle` (see team.cuh).
 #pragma once
 
 #include <hone/plan.cuh>
@@ -39,9 +41,9 @@ struct Turn {
 };
 
 // Within a group of matrices, all first steps come before all second steps.
-__forceinline__ Turn turn_of(int ticket, int batch, int steps) {
-  const int in_group = kGroup * steps, first = ticket / in_group * kGroup;
-  const int matrices = min(kGroup, batch - first);
+__forceinline__ Turn turn_of(int ticket, int batch, int steps, int group = kGroup) {
+  const int in_group = group * steps, first = ticket / in_group * group;
+  const int matrices = min(group, batch - first);
   return {first + ticket % in_group % matrices, ticket % in_group / matrices};
 }
 
@@ -55,6 +57,19 @@ constexpr int resident_blocks(int slots) {
   return by_registers > 1 ? by_registers : 1;
 }
 
+// 1. Claim: readies the team for a visit, and draws its ticket.
+template <typename Team>
+__forceinline__ int claim_ticket(int* counter) {
+  int& ticket = workspace<Team>().ticket;
+  wait_for_previous_step();
+  const bool draws = Team::rank() == 0 && threadIdx.x == 0;
+  const int drawn = draws ? atomicAdd(counter, 1) : 0;
+  prepare_for_strip<Team>();
+  if (draws) ticket = drawn;
+  Team::sync();
+  return uniform(Team::in_block(ticket, 0));
+}
+
 // `flags` has the counter, a flag for each block's part of a panel, and one for each of a parked strip.
 template <int kSlots, int kBlocks, bool kAligned>
 __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_strips(const float* a, float* h,
@@ -62,23 +77,15 @@ __global__ __launch_bounds__(32 * kWarps, resident_blocks(kSlots)) void factor_s
                                                                                       float* room, int* flags,
                                                                                       int batch, int n, int parked) {
   using Team = ::Team<kWarps, kSlots, kBlocks>;
-  int& ticket = workspace<Team>().ticket;
-
-  // 1. Claim.
-  wait_for_previous_step();
-  const bool draws = Team::rank() == 0 && threadIdx.x == 0;
-  const int drawn = draws ? atomicAdd(flags, 1) : 0;
-  prepare_for_strip<Team>();
-  if (draws) ticket = drawn;
-  Team::sync();
-  const int strips = ceil_div(n, kWidth);
-  const Turn turn = turn_of(uniform(Team::in_block(ticket, 0)), batch, strips + parked);
+  const int ticket = claim_ticket<Team>(flags), strips = ceil_div(n, kWidth);
+  const Turn turn = turn_of(ticket, batch, strips + parked);
   const Visit visit = visit_of(turn.step, strips, parked);
 
-  const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), flags + 1, turn.matrix, strips);
+  const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), flags + 1, turn.matrix, strips, n);
   const Parking<Team> parking(room, flags + 1 + int64_t{batch} * kBlocks * strips,
                               turn.matrix * parked + min(strips - 1 - visit.strip, parked));
-  visit_strip<Team, kAligned>(a, h, tau, mailbox, parking, {turn.matrix, n, visit.strip}, visit);
+  const StripPlace place{turn.matrix, n, n, visit.strip, kAligned};
+  visit_strip<Team, Kept::compact>(a, h, tau, mailbox, parking, place, visit, [](const Panel<Team>&, Posted) {});
   if (kBlocks > 1) Team::sync();  // a peer may still be reading
 }
 

@@ -15,10 +15,11 @@ constexpr int tiles_of_panel(int warps, int slots, int blocks) { return blocks *
 template <typename Team>
 class Mailbox {
  public:
-  __forceinline__ Mailbox(Piece* packed, int* flags, int64_t matrix, int panels)
+  __forceinline__ Mailbox(Piece* packed, int* flags, int64_t matrix, int panels, int rows)
       : parcels_(reinterpret_cast<Parcel*>(packed) + matrix * panels * Team::kBlocks + Team::rank()),
         flags_(flags + (matrix * Team::kBlocks + Team::rank()) * panels),
-        panels_(panels) {}
+        panels_(panels),
+        tiles_(tiles_for(rows)) {}
 
   __forceinline__ PackedTiles<2>& t(int panel) const { return parcels_[panel * Team::kBlocks].t; }
 
@@ -28,11 +29,11 @@ class Mailbox {
   }
   __forceinline__ PackedTiles<Team::kSlots>& v(int panel) const { return v(panel, Team::warp_of(seat_)); }
 
-  __forceinline__ Slots slots(int panel) const { return Team::slots(seat_, 2 * panel, 2 * panels_); }
+  __forceinline__ Slots slots(int panel) const { return Team::slots(seat_, 2 * panel, tiles_); }
 
   // The slots that have low halves, in the panel that has() last found.
   __forceinline__ Slots low_slots(int panel) const {
-    return Team::slots(seat_, 2 * panel, 2 * (rounded_ >> (panel - seen_) & 1 ? panel + 1 : panels_));
+    return Team::slots(seat_, 2 * panel, rounded_ >> (panel - seen_) & 1 ? 2 * (panel + 1) : tiles_);
   }
 
   // The whole block calls this once it has written its part. The flag carries a `note` that is not negative.
@@ -52,6 +53,11 @@ class Mailbox {
 
   __forceinline__ void wait(int panel) {
     while (!has(panel)) keep_waiting();
+  }
+
+  // Waits for all panels before `end`.
+  __forceinline__ void wait_for_all(int end) {
+    for (int panel = 0; panel < end; panel = arrived_) wait(panel);
   }
 
   __forceinline__ float first_note() {
@@ -82,7 +88,7 @@ class Mailbox {
 
   Parcel* parcels_;
   int* flags_;
-  int panels_;
+  int panels_, tiles_;
   int seat_ = uniform(Team::seat());
   int seen_ = 0, arrived_ = 0;  // the panels that the last look found
   unsigned rounded_ = 0;        // a bit for each of them

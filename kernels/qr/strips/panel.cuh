@@ -14,6 +14,7 @@ struct Panel {
   int top_tile;
   Slots rows;
   PanelResult& result;
+  int last_row;  // the matrix's, counted from the panel's top. In the strict tier, no reflector starts there or below
 
   // The panel's row that a slot starts at. Rows under kWidth are its top square.
   __forceinline__ int first_row(int slot) const { return (Team::tile(slot) - top_tile) * kTileRows; }

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "reflector.cuh"
-#include "strips/panel.cuh"
+#include "strips/gram_panel.cuh"
 
-template <typename Team>
+// Without kWithT, fit_t() must follow.
+template <bool kWithT, typename Team>
 __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team::kWarps>& reducer) {
   // Calls visit(tile, its entries of column j, its first row) for each of this warp's tiles.
   const auto for_tiles = [&](int j, auto visit) {
@@ -48,9 +49,32 @@ __forceinline__ void factor_plainly(const Panel<Team>& panel, ColumnReducer<Team
 
     if (warp() == 0) {  // column j of T, with a row in each lane
       float entry = lane() == j ? reflector.tau : 0;
-      for (int k = 0; k < j; ++k) entry -= t(lane(), k) * __shfl_sync(kFullWarp, weight, k);
+      for (int k = 0; kWithT && k < j; ++k) entry -= t(lane(), k) * __shfl_sync(kFullWarp, weight, k);
       t(lane(), j) = entry;
       if (lane() == j) panel.result.tau[j] = reflector.tau;
+    }
+  }
+  __syncthreads();
+}
+
+// Makes T in FP64 from V as it was rounded, so that I - V T V' is orthogonal even where FP32 errs alike in every row.
+template <typename Team>
+__forceinline__ void fit_t(const Panel<Team>& panel, GramMemory<Team::kWarps, double>& memory,
+                           GramOffer<double>& offer) {
+  Factors<double>& f = memory.factors;
+  sum_gram<true>(panel, memory, offer);
+  gather_offers(panel, f, offer, [](double) {});
+  __syncthreads();
+  if (warp() == 0) {  // a lane has a row
+    const auto& gram = f.r;
+    auto& row = f.u[lane()];
+#pragma unroll 1
+    for (int j = 0; j < kWidth; ++j) {
+      double entry = lane() == j;
+#pragma unroll 4
+      for (int k = 0; k < j; ++k) entry -= row[k] * gram[k][j];
+      row[j] = panel.result.tau[j] == 0 ? 0 : 2 * reciprocal(gram[j][j]) * entry;
+      panel.result.t[lane() / kTileRows].at(lane() % kTileRows, j) = static_cast<float>(row[j]);
     }
   }
   __syncthreads();

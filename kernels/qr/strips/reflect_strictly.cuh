@@ -16,10 +16,15 @@ enum class Summing {
   by_warp,  // the large products are summed over the warp's few tiles, and so are the small ones
 };
 
-template <typename Team>
-constexpr Summing kSummingOf = Team::kSeats * Team::kSlots * kTileRows <= 256    ? Summing::fine
-                               : Team::kSeats * Team::kSlots * kTileRows <= 1024 ? Summing::by_tile
-                                                                                 : Summing::by_warp;
+template <typename Team, bool kUnbiased = false>
+constexpr Summing kSummingOf = Team::kSeats * Team::kSlots * kTileRows <= 256                 ? Summing::fine
+                               : Team::kSeats * Team::kSlots * kTileRows <= 1024 || kUnbiased ? Summing::by_tile
+                                                                                              : Summing::by_warp;
+
+// The share of V W that the cuts in its three products take on average, as measured on normal entries. A column that
+// falls short of its mirror image shrinks. A gain would restore its norm, but not its angles with the other columns.
+// Summing `by_warp` would lose more, and by an amount that depends on how many tiles of V are zero.
+constexpr float kExpectedLoss = 1.16f * FLT_EPSILON;
 
 // A warp's slots, each with its own copier. A slot is refilled as soon as it is read for the last time.
 template <typename Team>
@@ -33,7 +38,6 @@ class TileRing {
     copiers_[slot].start_if(wanted, slots_.high(slot)[0], from.high(slot)[0], 2 * kTilePieces);
   }
 
-  // A slot is in use from the first of a visit's panels on, so its copies count as those do.
   __forceinline__ void wait(int slot, int copy) const { copiers_[slot].wait(copy); }
 
   // v[half] is the right operand for 16 of the tile's columns: with kDown in a sum over its rows, and else in a sum
@@ -98,16 +102,15 @@ __forceinline__ void multiply_add(float (&sum)[2][4], const Halves* a, const Hal
   }
 }
 
-// Adds this warp's part of C'V, from the slots from `top` on, to a `total` of zeros.
-template <typename Team>
+// Adds this warp's part of C'V, from the slots from `top` on, to a `total` of zeros. copy(slot) counts its copies.
+template <typename Team, Summing kSumming, typename Copy>
 __forceinline__ void sum_products(Products& total, RegisterTile (&strip)[Team::kSlots], const TileRing<Team>& ring,
-                                  int top, int copy) {
-  constexpr Summing kSumming = kSummingOf<Team>;
+                                  int top, Copy copy) {
   Products small = {};
 #pragma unroll
   for (int slot = Team::kSlots - 1; slot >= 0; --slot) {
     if (slot < top) break;
-    ring.wait(slot, copy);
+    ring.wait(slot, copy(slot));
     Halves v[2];
     ring.template read<true>(slot, v);
     const Halves c[2] = {split_by_product(strip[slot].sums[0]), split_by_product(strip[slot].sums[1])};
@@ -152,12 +155,14 @@ __forceinline__ void subtract_products(RegisterTile (&strip)[Team::kSlots], cons
   }
 }
 
-// Applies the panels from `first` up to `end`.
-template <typename Team>
+// Applies the panels from `first` on, and stops short of `end`. To go backwards, all of them must have been posted.
+// With kUnbiased, the weights make up for kExpectedLoss.
+template <typename Team, bool kUnbiased, Direction kDirection = Direction::forwards>
 __forceinline__ void reflect_strictly(RegisterTile (&strip)[Team::kSlots], int first, int end, Mailbox<Team>& mailbox,
                                       ReflectMemory<Team::kWarps>& memory, Exchange<Team::kBlocks>& exchange,
                                       BulkCopier* copiers) {
-  constexpr int kSlots = Team::kSlots;
+  constexpr bool kForwards = kDirection == Direction::forwards;
+  constexpr int kSlots = Team::kSlots, kStep = kForwards ? 1 : -1;
   const int own_warp = uniform(warp());
   const bool scouts = own_warp == Team::kWarps - 1;  // while the weights are made, it looks for the next panel's T
   const TileRing<Team> ring(dynamic_shared<WarpSlots<kSlots>>()[own_warp].packed, copiers + own_warp * kSlots);
@@ -167,31 +172,39 @@ __forceinline__ void reflect_strictly(RegisterTile (&strip)[Team::kSlots], int f
   };
 
   bool fetched = false;
-  for (int panel = first; panel < end; ++panel) {
-    const int top = mailbox.slots(panel).first;
+  unsigned parities = 0;  // of each slot's copies. Forwards, a slot is in use from the first round on
+  for (int panel = first; kForwards ? panel < end : panel > end; panel += kStep) {
+    const int top = mailbox.slots(panel).first, round = (panel - first) * kStep, following = panel + kStep;
     if (!fetched) {
-      mailbox.wait(panel);
+      HONE_PHASE("await");
+      if (kForwards) mailbox.wait(panel);
 #pragma unroll
       for (int slot = kSlots - 1; slot >= 0; --slot) ring.fetch_if(slot >= top, slot, mailbox.v(panel));
       if (scouts) fetch_t(panel);
     }
 
+    HONE_PHASE("project");
     Products products = {};
-    sum_products<Team>(products, strip, ring, top, panel - first);
+    const auto copy = [&](int slot) { return kForwards ? round : parities >> slot; };
+    sum_products<Team, kSummingOf<Team, kUnbiased>>(products, strip, ring, top, copy);
+    parities ^= ~0u << top;
     if (scouts) wait_for_copies();
 
+    HONE_PHASE("weights");
     Halves v[kSlots][2];
     const auto read_first = [&] { ring.template read<false>(kSlots - 1, v[kSlots - 1]); };
-    make_weights<Team, true>(
-        products, memory.t[panel & 1], memory, exchange, panel - first, own_warp, read_first, [](const Share&) {},
-        read_first);
-    const bool found = scouts && panel + 1 < end && mailbox.has(panel + 1);
-    if (found) fetch_t(panel + 1);
+    make_weights<Team, true, kDirection>(
+        products, memory.t[panel & 1], memory, exchange, round, own_warp, read_first, [](const Share&) {}, read_first,
+        kUnbiased ? kExpectedLoss : 0);
+    const bool found = scouts && (kForwards ? following < end && mailbox.has(following) : following > end);
+    if (found) fetch_t(following);
     fetched = uniform(__syncthreads_or(found));
 
-    const int next_top = fetched ? mailbox.slots(panel + 1).first : kSlots;
-    auto& next = mailbox.v(panel + 1);
+    HONE_PHASE("update");
+    const int next_top = fetched ? mailbox.slots(following).first : kSlots;
+    auto& next = mailbox.v(following);
     subtract_products<Team>(strip, ring, v, memory, top,
                             [&](int slot) { ring.fetch_if(slot >= next_top, slot, next); });
+    if (!kForwards && next_top < top) ring.fetch_if(true, next_top, next);
   }
 }

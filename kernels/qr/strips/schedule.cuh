@@ -9,19 +9,19 @@
 
 HONE_KNOB(kFewestPanels, 3, {2, 3, 4, 6, 8});  // that are worth a first visit
 
-// It applies the panels from `first` up to `end`, and then factors the strip if that is its turn, or else parks it.
+// It applies the panels from `first` up to `end`, and then parks the strip or finishes it.
 struct Visit {
   int strip, first, end;
+  bool parks = false;
 
   __forceinline__ bool resumes() const { return first > 0; }
-  __forceinline__ bool parks() const { return end < strip; }
 };
 
 // Visit `step` of the strips + parked that a matrix gets. From strip kFewestPanels on, first visits take every second.
 __forceinline__ Visit visit_of(int step, int strips, int parked) {
   const int ahead = strips - parked - kFewestPanels;  // of a parked strip, over the first panel that it lacks
   const int since = max(step - kFewestPanels, 0), strip = step - min((since + 1) / 2, parked);
-  if (since % 2 == 1 && since < 2 * parked) return {strip + ahead, 0, strip};
+  if (since % 2 == 1 && since < 2 * parked) return {strip + ahead, 0, strip, true};
   return {strip, strip >= strips - parked ? strip - ahead : 0, strip};
 }
 

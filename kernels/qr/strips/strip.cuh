@@ -2,8 +2,9 @@
 #pragma once
 
 #include <hone/plan.cuh>
+#include <type_traits>
 
-#include "strips/columns.cuh"
+#include "strips/by_columns.cuh"
 #include "strips/gram_panel.cuh"
 #include "strips/plain_panel.cuh"
 #include "strips/quick_panel.cuh"
@@ -102,70 +103,100 @@ __forceinline__ void prepare_for_strip() {
   BulkCopier::init<kOwn>(workspace<Team>().copiers + own_warp * kOwn);
 }
 
+// What a team's shared memory holds once it has posted a panel for a `triangle`.
+enum class Posted {
+  blank,  // nothing: the panel's reflectors are the identity
+  early,  // the panel as it was, and its Factors
+  late,   // R over V, and T
+};
+
 // Phases 4 to 6 in FP64, or else plainly. The panel is posted as soon as the next strip can use it, and an early one is
 // far within kGrowthLimit. make_writer() is called once the team has met.
-template <typename Team, typename MakeWriter>
+template <Kept kKept, typename Team, typename MakeWriter, typename AfterPost>
 __forceinline__ void factor_and_post(const Panel<Team>& panel, Mailbox<Team>& mailbox, float note, bool is_last,
-                                     MakeWriter make_writer) {
+                                     MakeWriter make_writer, AfterPost after_post) {
   Workspace& memory = workspace<Team>();
   Factors<double>& f = memory.gram.factors;
   const int own = panel.top_tile / 2;
+  HONE_PHASE("gram");
   sum_gram(panel, memory.gram, memory.offer);
+  HONE_PHASE("eliminate");
   bool early = false;
   if constexpr (kStrict) {
-    early = factor_early(panel, f, memory.offer, memory.y, mailbox);
+    early = factor_early<kKept>(panel, f, memory.offer, memory.y, mailbox);
   } else {
     gather_offers(panel, f, memory.offer, [](double) {});
     factor_squares(f, [](int) {});
   }
+  HONE_PHASE("post");
   if (early) mailbox.post(own, note, false);
 
   // Tiles of V go out as they are formed, unless the next strip is still waiting.
   const auto writer = make_writer();
+  if (kKept == Kept::triangle && early) {  // nothing needs V
+    HONE_PHASE("seed");
+    after_post(panel, Posted::early);
+    HONE_PHASE("store");
+    if (panel.has_top()) write_top(panel, panel.rows.first, f);
+    __syncwarp();
+    return writer.write({0, panel.rows.end});
+  }
   const bool late = !early && !is_last;
   const auto finished = [&](int slot) {
     if (early) writer.write(slot);
   };
-  if (!finish_by_gram(panel, f, kGrowthLimit, late, finished)) factor_plainly(panel, memory.reducer);
+  if (!finish_by_gram<kKept>(panel, f, kGrowthLimit, late, finished)) {
+    factor_plainly<kKept == Kept::compact>(panel, memory.reducer);
+    if constexpr (kKept == Kept::triangle) fit_t(panel, memory.gram, memory.offer);
+  }
   if (late) {
     pack_panel(panel, mailbox.v(own), mailbox.t(own));
     mailbox.post(own, note, false);
+    HONE_PHASE("seed");
+    after_post(panel, Posted::late);
   }
+  HONE_PHASE("store");
   writer.write({0, early ? panel.rows.first : panel.rows.end});
 }
 
-template <typename Team, bool kAligned>
+// `h` is the output. Only a `triangle` takes matrices that are wider than tall. It has no `tau`, but the whole team
+// calls after_post(panel, what is Posted), where the caller may take what else it needs of the panel.
+template <typename Team, Kept kKept, typename AfterPost>
 __forceinline__ void visit_strip(const float* a, float* h, float* tau, Mailbox<Team> mailbox, Parking<Team> parking,
-                                 const StripPlace place, const Visit visit) {
+                                 const StripPlace place, const Visit visit, AfterPost after_post) {
   constexpr int kSlots = Team::kSlots;
   WarpSlots<kSlots>& slots = dynamic_shared<WarpSlots<kSlots>>()[warp()];
   Workspace& memory = workspace<Team>();
   auto& exchange = team_exchange<Team>();
-  const int n = place.n, own = place.index;
-  const bool is_last = (own + 1) * kWidth >= n;
+  constexpr bool kCompact = kKept == Kept::compact;
+  static_assert(kStrict || kCompact, "the board tier's bounds are for a compact output");
+  const int m = place.m, n = place.n, own = place.index;
+  const bool is_last = kCompact && (own + 1) * kWidth >= n;  // and so nothing needs its panel
+  const StripPlace target = kCompact ? place : place.in_triangle();
 
   // 2. Load. The first strip posts its 1-norm, which tells the others how large the matrix is at least.
+  HONE_PHASE("load");
   RegisterTile strip[kSlots];
   ColumnSizes sizes;
   if (kStrict && visit.resumes()) {
     sizes = parking.resume(strip);
   } else {
-    load_strip<Team, kAligned>(strip, a, place);
-    sizes = scale_columns<Team>(strip, memory.reducer, n);
+    place.aligned ? load_strip<Team, true>(strip, a, place) : load_strip<Team, false>(strip, a, place);
+    sizes = scale_columns<Team>(strip, memory.reducer, m);
     if (kStrict) fill_range(strip, sizes);
   }
   const float norm1 = kStrict ? 0 : own == 0 ? sizes.norm1 : fmaxf(sizes.norm1, mailbox.first_note());
-  const auto precision = Precision{uniform(static_cast<int>(precision_needed(sizes, norm1, n, own)))};
+  const auto precision = Precision{uniform(static_cast<int>(precision_needed(sizes, norm1, m, own)))};
 
   // 3. Reflect.
   const int end = precision == Precision::none ? 0 : visit.end;
   if constexpr (kStrict) {
-    reflect_strictly<Team>(strip, visit.first, end, mailbox, memory.reflect, exchange, memory.copiers);
-    if (visit.parks()) return parking.park(strip, sizes);
+    reflect_strictly<Team, !kCompact>(strip, visit.first, end, mailbox, memory.reflect, exchange, memory.copiers);
+    if (visit.parks) return parking.park(strip, sizes);
   } else {
     Progress progress;
     if (precision == Precision::half) {
-      const float allowance = allowance_for(largest_weights(sizes.unscale, norm1, n));
+      const float allowance = allowance_for(largest_weights(sizes.unscale, norm1, m));
       reflect<Team, Precision::half>(strip, progress, end, mailbox, slots.packed, memory.reflect, exchange,
                                      memory.copiers, allowance);
     }
@@ -173,17 +204,24 @@ __forceinline__ void visit_strip(const float* a, float* h, float* tau, Mailbox<T
                                     memory.copiers);
   }
 
+  HONE_PHASE("spill");
+  if (!kCompact && own >= place.panels()) {  // right of the last pivot
+    const float gain = gain_to_restore(sizes.squares, memory.reducer.reduce<Team>(0, {own_squares(strip), 0}).x);
+    return ColumnWriter<Team>(h, place, gain, sizes.unscale).write(strip);
+  }
+
   // 4 to 6. Factor, post and store.
-  const Panel<Team> panel{slots.plain, 2 * own, mailbox.slots(own), memory.result};
+  const Panel<Team> panel{slots.plain, 2 * own, mailbox.slots(own), memory.result, m - 1 - own * kWidth};
   if (panel.rows.end < kSlots) mailbox.v(own).clear(kSlots - 1);
-  using Writer = StripWriter<Team, kAligned>;
+  using Writer = std::conditional_t<kCompact, StripWriter<Team>, TriangleWriter<Team>>;
   if (precision == Precision::none) {  // R = 0 and Q = I meet the bound
     for (int slot = 0; slot < kSlots; ++slot) slots.packed.clear(slot);
     for (int slot = panel.rows.first; slot < panel.rows.end; ++slot) mailbox.v(own).clear(slot);
     if (warp() < 2) mailbox.t(own).clear(warp());
     if (warp() == 0) memory.result.tau[lane()] = 0;
     mailbox.post(own, norm1, false);
-    Writer(h, place, slots.plain, 0, 1).write({0, panel.rows.end});
+    after_post(panel, Posted::blank);
+    Writer(h, target, slots.plain, 0, 1).write({0, panel.rows.end});
   } else {
     const bool tries_quick = !kStrict && precision == Precision::half && !is_last;  // a square panel is rarely fit
     GramProducts<float> gram;
@@ -194,16 +232,17 @@ __forceinline__ void visit_strip(const float* a, float* h, float* tau, Mailbox<T
     if (kStrict) memory.reducer.offer<Team>(0);
     const auto make_writer = [&] {
       const float gain = kStrict ? gain_to_restore(sizes.squares, memory.reducer.get<Team>(0).x) : 0;
-      return Writer(h, place, slots.plain, gain, sizes.unscale);
+      return Writer(h, target, slots.plain, gain, sizes.unscale);
     };
     if (tries_quick && factor_quickly(panel, gram, memory.quick, memory.quick_offer, memory.y, mailbox)) {
       mailbox.post(own, norm1, true);
       finish_quickly(panel, memory.quick.factors);
       make_writer().write({0, panel.rows.end});
     } else {
-      factor_and_post(panel, mailbox, norm1, is_last, make_writer);
+      factor_and_post<kKept>(panel, mailbox, norm1, is_last, make_writer, after_post);
     }
   }
   const int column = own * kWidth + lane();
-  if (Team::seat() == 0 && column < n) tau[place.matrix * n + column] = memory.result.tau[lane()];
+  if (kCompact && Team::seat() == 0 && column < n)
+    tau[place.matrix * n + column] = kStrict && column == m - 1 ? 0 : memory.result.tau[lane()];
 }

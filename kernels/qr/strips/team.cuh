@@ -18,6 +18,15 @@ __forceinline__ int warp() { return threadIdx.x / 32; }
 // For a value that is the same in all lanes. Once the compiler knows that, a branch on it needs no reconvergence.
 __forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
+// So many tiles hold these rows and any top square among them.
+constexpr int tiles_for(int rows) { return 2 * ceil_div(rows, kWidth); }
+
+// What the factorisation leaves in its output.
+enum class Kept {
+  compact,   // R over V, and tau. A reflector that has nothing to zero may still turn the sign of its row
+  triangle,  // R alone, by columns, with its zeros and LAPACK's signs. The reflectors are left only in the mailbox
+};
+
 // A range of a warp's slots.
 struct Slots {
   int first, end;

@@ -4,6 +4,9 @@
 #include "strips/exchange.cuh"
 #include "strips/mailbox.cuh"
 
+// Panels are applied forwards to make Q'C, and backwards, each with the transpose of its T, to make Q C.
+enum class Direction { forwards, backwards };
+
 // C'V in the lanes of a warp: [pair of columns][16 reflectors][8 reflectors].
 using Products = float[2][2][2][4];
 
@@ -31,7 +34,8 @@ struct ReflectMemory {
 
 // A share of C'V times T. Both are split at any precision, since the product may cancel, which reflect()'s allowance
 // would not notice. The share has only eight rows, so its low halves ride in the other eight.
-__forceinline__ Share times_t(const Share& sums, const Halves (&t)[2][2]) {
+// A weight grows by `boost` times itself, unless no low half had a part in it: such short products are never cut.
+__forceinline__ Share times_t(const Share& sums, const Halves (&t)[2][2], float boost) {
   const Halves halves = sums.split(1 / kPackedScale);
   Share weights;
 #pragma unroll
@@ -46,7 +50,8 @@ __forceinline__ Share times_t(const Share& sums, const Halves (&t)[2][2]) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int b = i / 2, e = i % 2;
-      weights.halves[half][i] = large[b][e] + (large[b][2 + e] + (small[b][e] + small[b][2 + e]));
+      const float rest = large[b][2 + e] + (small[b][e] + small[b][2 + e]);
+      weights.halves[half][i] = large[b][e] + (boost == 0 || rest == 0 ? rest : fmaf(large[b][e], boost, rest));
     }
   }
   return weights;
@@ -54,10 +59,11 @@ __forceinline__ Share times_t(const Share& sums, const Halves (&t)[2][2]) {
 
 // Leaves -W' in `memory`, for after the block's next barrier. The warps with a share call in_transit() while that
 // travels, and then with_share(their part of W'). The others call meanwhile().
-template <typename Team, bool kSplit, typename InTransit, typename WithShare, typename Meanwhile>
+template <typename Team, bool kSplit, Direction kDirection = Direction::forwards, typename InTransit,
+          typename WithShare, typename Meanwhile>
 __forceinline__ void make_weights(const Products& mine, PackedTiles<2>& packed_t, ReflectMemory<Team::kWarps>& memory,
                                   Exchange<Team::kBlocks>& exchange, unsigned round, int own_warp, InTransit in_transit,
-                                  WithShare with_share, Meanwhile meanwhile) {
+                                  WithShare with_share, Meanwhile meanwhile, float boost = 0) {
 #pragma unroll
   for (int share = 0; share < kShares; ++share) {
     Share part;
@@ -73,11 +79,13 @@ __forceinline__ void make_weights(const Products& mine, PackedTiles<2>& packed_t
     const Share total = exchange.sum(round, own_warp, sums, [&] {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        t[i / 2][i % 2] = PackedTiles<2>::load_halves<true, true>(&packed_t.high(i / 2)[i % 2][lane()]);
+        t[i / 2][i % 2] = kDirection == Direction::forwards
+                              ? PackedTiles<2>::load_halves<true, true>(&packed_t.high(i / 2)[i % 2][lane()])
+                              : PackedTiles<2>::load_halves<false, true>(&packed_t.high(i % 2)[i / 2][piece_across()]);
       }
       in_transit();
     });
-    const Share weights = times_t(total, t);
+    const Share weights = times_t(total, t, boost);
     const Halves halves = weights.split(-1 / (kPackedScale * kPackedScale));
     memory.high.put(own_warp, halves.high);
     if (kSplit) memory.low.put(own_warp, halves.low);

@@ -7,6 +7,7 @@
 
 #include "judge/worker_evaluator.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace hone {
 namespace {
@@ -26,8 +27,10 @@ class Sweeper {
     if (shapes_.empty()) throw UsageError("the range holds no shape of {}", problem.name);
     for (const Route& route : result_.routes) {
       if (std::ranges::count(entries_, route.candidate, &Entry::candidate) > 0) continue;
-      entries_.push_back({route.candidate, evaluator.survey(route.candidate, shapes_)});
+      entries_.push_back({route.candidate});
     }
+    parallel_for(entries_.size(), core_count(),
+                 [&](size_t i) { entries_[i].plans = evaluator.survey(entries_[i].candidate, shapes_); });
   }
 
   // A refusal sends a shape on to the next route, which then has to be judged there.
@@ -87,15 +90,18 @@ class Sweeper {
   void compile() {
     result_.kernels.clear();
     for (const Entry& entry : entries_) {
-      if (entry.is_dropped) continue;
-      Build build = for_gpu_.compile_plan(entry.candidate);
+      if (!entry.is_dropped) result_.kernels.push_back({entry.candidate});
+    }
+    parallel_for(result_.kernels.size(), core_count(), [&](size_t i) {
+      PackagedKernel& kernel = result_.kernels[i];
+      const std::set<std::string>& named = std::ranges::find(entries_, kernel.candidate, &Entry::candidate)->named;
+      kernel.build = for_gpu_.compile_plan(kernel.candidate);
       try {
-        for_gpu_.compile_kernels(build, {entry.named.begin(), entry.named.end()});
+        for_gpu_.compile_kernels(kernel.build, {named.begin(), named.end()});
       } catch (const Fault& fault) {
         if (fault.outcome != Outcome::compile_error) throw;
       }
-      result_.kernels.push_back({entry.candidate, std::move(build)});
-    }
+    });
   }
 
   // False if the shapes have to be assigned again.
