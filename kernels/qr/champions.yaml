@@ -20,6 +20,7 @@ strict:
   - {shape: 4096x64, file: many.cu}
   - {shape: 40x176, file: duo.cu}
   - {shape: 40x176, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}
+  - {shape: 40x352, file: ring.cu}
   - {shape: 40x352, file: strips.cu, knobs: {kTolerance: 0}}
   - {shape: 300x352, file: strips.cu, knobs: {kTolerance: 0, kWarps: 4}}
   - {shape: 640x512, file: sweep.cu}

@@ -1,101 +1,255 @@
-// The two blocks that own a strip, how its rows are dealt to them, and the forms that its data take.
+// What the parts of the kernel share: sizes, how rows are dealt, barriers, and shared memory.
 //
-// Tiles of 16 rows go round the pair's four warpgroups, so that all stay busy as the top rows are finished. In
-// registers, each warp has 8 columns of either half in all tiles of its warpgroup. In shared memory it has whole tiles.
+// A matrix is taken as the lower right corner of one with kRows rows, so its panels count from a `first_panel`.
+// Bands of 32 rows go round four seats, the warpgroups of workers in the two blocks, so that all stay busy as the top
+// rows are finished. Band p has the top square of panel p. A block keeps only its own bands, one after the other.
 #pragma once
 
+#include <hone/bulk.cuh>
+#include <hone/mma_f16.cuh>
+#include <hone/opaque.cuh>
+#include <hone/reduce.cuh>
+#include <hone/sync.cuh>
 #include <hone/wgmma.cuh>
 
-#include "strips/tiles.cuh"
+constexpr int kRows = 1024, kBlockRows = kRows / 2;
+constexpr int kWidth = 32, kPanels = kRows / kWidth;  // a panel's columns, and a band's rows
+constexpr int kBands = kBlockRows / kWidth;           // of a block
+constexpr int kSeats = 4, kSteps = kPanels / kSeats;  // a step has one band of each seat
+constexpr int kStepRows = 2 * kWidth;                 // in a block
+constexpr int kTileRows = 16;                         // a warp's part of a panel at one time
+constexpr int kWorkerWarps = 8, kWorkers = 32 * kWorkerWarps, kThreads = kWorkers + 128;
 
-constexpr int kWarps = 8, kThreads = 32 * kWarps;
-constexpr int kStripWidth = 2 * kWidth;
-constexpr int kSlotRows = 2 * kWarps * kTileRows;  // the rows that give each warp of the pair one tile
+// thread_from_here() keeps addresses from being worked out early, and then spilled.
+__forceinline__ int lane() { return thread_from_here() % 32; }
 
-template <int kSlotCount>
-struct Pair : Team<kWarps, kSlotCount, 2> {
-  static constexpr int kSize = kSlotCount * kSlotRows;  // n
-  static constexpr int kStrips = kSize / kStripWidth;
-  static constexpr int kTiles = 4 * kSlotCount;  // of a warpgroup
-  static constexpr int kSteps = kTiles / 2;      // products take two of them at a time
-  static constexpr int kBlockTiles = 2 * kTiles;
+// For a tight loop. The shuffle keeps it in a register.
+__forceinline__ int held_lane() { return __shfl_sync(kFullWarp, lane(), lane()); }
 
-  static __forceinline__ int rank() { return blockIdx.x % 2; }
-  static __forceinline__ int seat() { return warp() % 4 * 4 + rank() * 2 + warp() / 4; }
-  static __forceinline__ int tile(int slot) { return slot * 2 * kWarps + seat(); }
+// For a value that is the same in all lanes. Once the compiler knows that, a branch on it needs no reconvergence.
+__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
-  // A block numbers its tiles from the top, so that they alternate between its warpgroups.
-  static __forceinline__ int first_row(int tile) { return (2 * tile - (tile & 1) + 2 * rank()) * kTileRows; }
-  static __forceinline__ int tiles_above(int panel) { return panel + 1 - rank() & ~1; }
-  static __forceinline__ bool has_top(int panel) { return (panel & 1) == rank(); }
+__forceinline__ int block_rank() { return blockIdx.x % 2; }
+__forceinline__ int seat_of(int group) { return 2 * group + block_rank(); }
+__forceinline__ bool has_top(int panel) { return (panel & 1) == block_rank(); }
+
+// The first that the block, or one of its warpgroups, has from a panel's top square down.
+__forceinline__ int first_band(int panel) { return (panel + 1 - block_rank()) >> 1; }
+__forceinline__ int first_step(int group, int panel) { return (panel + kSeats - 1 - seat_of(group)) >> 2; }
+
+enum NamedBarrier {
+  kWorkersMeet = 1,
+  kGramSummed,
+  kGramTotalled,
+  kStageSolved,                      // one for each square of the elimination
+  kStageUpdated = kStageSolved + 2,  // likewise
+  kTwinsMeet = kStageUpdated + 2,    // one for each pair of twins
 };
 
-// A step is 128 rows of the matrix, and so many tiles of a block.
-constexpr int kStepTiles = 4;
+__forceinline__ void workers_meet() { barrier_sync(kWorkersMeet, kWorkers); }
 
-// The first step in which a panel's V is not zero.
-constexpr int first_step(int panel) { return panel >> 2; }
+// One for the warp, once all of its lanes are here.
+__forceinline__ void warp_arrives(Barrier& barrier) {
+  __syncwarp();
+  if (lane() == 0) barrier.arrive();
+}
 
-// V and T are packed times this, which keeps the low halves of their small entries from underflow.
-constexpr float kPackScale = 32;
+// Rows of 128 bytes, swizzled as in a Tile.
+template <typename T, int kCount>
+struct alignas(1024) Swizzled {
+  static constexpr int kColumns = 128 / sizeof(T);
+  T values[kCount][kColumns];
 
-// 16 rows of V or T, swizzled for wgmma. A row has the high halves of its 32 entries, and then the low ones.
-struct alignas(16) PackedTile {
-  Piece pieces[kTileRows][8];
-
-  __forceinline__ Piece& at(int row, int piece) { return pieces[row][piece ^ row & 7]; }
+  // `first` is a multiple of 8. It is given apart, since the swizzle does not depend on it.
+  __forceinline__ T& at(int first, int row, int column) {
+    return (values + first)[row][column ^ (row & 7) * (kColumns / 8)];
+  }
 };
 
-// A block's part of a panel: V from first_step() on, as [step][warpgroup][2], and then the two tiles of T.
-template <typename Team>
-struct Parcel {
-  PackedTile tiles[Team::kBlockTiles + 2];
+// A block's rows of 32 columns.
+using Columns = Swizzled<float, kBlockRows>;
 
-  __forceinline__ PackedTile& v(int tile) { return tiles[tile & ~3 | tile << 1 & 2 | tile >> 1 & 1]; }
-  __forceinline__ PackedTile& t(int part) { return tiles[Team::kBlockTiles + part]; }
+// For the tensor cores, a row of V or T is 32 high halves and then 32 low halves. Rows above the top square are unused.
+using PackedV = Swizzled<uint32_t, kBlockRows>;
+using PackedBand = Swizzled<uint32_t, kWidth>;
+
+// V and T are packed times this, which keeps their low halves from underflow. No entry of either is above 4.
+constexpr float kPackedScale = 0x1p12f;
+
+// The elimination takes the identity times this. What a line held before then vanishes in the rounding.
+constexpr double kSwamp = 0x1p100, kUnswamp = 1 / kSwamp;
+
+enum Factor { kOfR, kOfU, kOfL, kFactors };
+
+// What the elimination makes of a panel, with a square for each factor:
+//   0. R above the diagonal, and from there down the transpose of inverse(R), times kSwamp.
+//   1. U above the diagonal, and from there down the transpose of -S inverse(L'), times kSwamp.
+//   2. In row j, column j of -inverse(U) times kSwamp up to the diagonal, and of L after it.
+struct alignas(16) Factors {
+  static constexpr int kStride = kWidth + 4;
+
+  double squares[kFactors][kWidth][kStride];
+  double diagonals[2][kWidth];  // of R and U
+
+  // Where row j lies. This order, with that stride, avoids bank conflicts.
+  static constexpr int slot(int j) { return j & ~3 | j << 1 & 2 | j >> 1 & 1; }
+
+  // `first` is a multiple of 4.
+  __forceinline__ double* row(int square, int first, int j) { return (squares[square] + first)[slot(j)]; }
 };
 
-constexpr int parcel_bytes(int slots) { return (kWarps * slots + 2) * sizeof(PackedTile); }
+constexpr int kGramProducts = 5;
+constexpr int kStage = 4;  // pivots that are eliminated together
 
-// A block has two of these. Panels pass through them in turn, and so do the halves of the strip.
-template <typename Team>
+enum Square { kGram, kTop };
+
+constexpr int kWorkingStride = kWidth + 2;  // avoids bank conflicts
+using WorkingSquare = double[kWidth][kWorkingStride];
+
+struct GramScratch {
+  double partial[4][kGramProducts][4][32];  // each warp's part of P'P
+  double of_peer[kGramProducts][4][32];     // the other block's
+  WorkingSquare squares[2];                 // up to date in the rows and columns of the next stage
+};
+
+constexpr int kParked = 32;
+
+// The other block may write to the sums while this one still eliminates, so they lie behind that scratch.
+struct PlainScratch {
+  union {
+    GramScratch unused;
+    float parked[kParked][kWorkers];  // entries of the strip that have had to make room
+  };
+  float2 sums[2][kWorkerWarps + 1][32];  // of each warp, and of the other block
+};
+
 union Bay {
-  Parcel<Team> packed;
-  SharedTile plain[kWarps][Team::kSlots];
-
-  __forceinline__ SharedTile& tile(int i) { return plain[(i & 1) * 4 + (i >> 1 & 3)][i >> 3]; }
+  Columns columns;
+  PackedV v;
+  GramScratch scratch;
+  PlainScratch plain;
 };
 
-// A lane's part of a product of 64 x 32, for each 8 of the 32.
-using StepSums = float[4][4];
+// Twins are the two warps of a block that have the same columns. Each adds up half of their weights.
+struct Trade {
+  using Half = Vector<float, 4>[2][32];
 
-// A warpgroup's tiles of the strip, transposed, as the sums of a product. Lane 4g + t of warp w has column 8w + g of
-// either half, in four rows of each tile.
-template <typename Team>
-struct Strip {
-  StepSums steps[Team::kSteps];
+  Half of_twin[kWorkerWarps];
+  Half of_peer[2][kWorkerWarps];  // rounds alternate, since the other block may be one ahead
+};
 
-  static __forceinline__ int column() { return warp() % 4 * 8 + lane() / 4; }
-  static __forceinline__ int row(int i) { return i / 2 % 2 * 8 + lane() % 4 * 2 + i % 2; }
+// Where a strip lies. `panel` is its left one, and is beyond the last if no strip is left.
+struct alignas(8) Place {
+  int matrix, panel;
 
-  // A lane has 4 * kTiles entries of a column.
-  __forceinline__ float& at(int half, int i) { return steps[i / 8][i / 2 % 4][2 * half + i % 2]; }
+  __forceinline__ bool exists() const { return panel < kPanels; }
+};
 
-  // Where entry i lies in shared memory.
-  static __forceinline__ float& place(Bay<Team>& bay, int i) {
-    float* in_first_tile = &bay.plain[warp() & 4][0].at(row(i % 2), column());
-    return in_first_tile[((i / 4 % 4 * Team::kSlots + i / 16) * kTileRows + i / 2 % 2 * 8) * kWidth];
+// The three bays, in the order in which they are filled. While a strip is reflected, V moves through all of them.
+// While it is factored, they have the next strip's columns, a panel, and that panel's scratch and then its V.
+struct BayOrder {
+  unsigned digits;
+
+  constexpr BayOrder(unsigned first, unsigned second, unsigned third) : digits(first | second << 4 | third << 8) {}
+  BayOrder() = default;
+
+  __forceinline__ unsigned first() const { return digits & 15; }
+  __forceinline__ unsigned second() const { return digits >> 4 & 15; }
+  __forceinline__ unsigned third() const { return digits >> 8; }
+
+  __forceinline__ void rotate() { digits = digits >> 4 | first() << 8; }
+
+  // After a strip. Its last V leaves before its last panel.
+  __forceinline__ void reopen() { *this = {first(), third(), second()}; }
+};
+
+constexpr BayOrder kFirstOrder = {0, 1, 2};
+
+// Unless it says otherwise, a barrier has one phase for each panel that the pair factors.
+struct Signals {
+  // From the loader.
+  Barrier loaded[2];       // for each posted panel, in turn: its V, and its T unless it is a strip's first
+  Barrier first_t_loaded;  // for each strip that has such panels
+  Barrier columns_loaded;
+
+  // From the workers.
+  Barrier weighed;   // for each posted panel: its T has been used, and so has the V before it
+  Barrier taken;     // the next strip's columns are in registers
+  Barrier laid;      // R is final above the top square
+  Barrier factored;  // and so is all the rest
+
+  // From the storer.
+  Barrier v_stored, panel_stored;
+
+  // From the other block.
+  Barrier claimed;       // a strip's place
+  Barrier traded[2][4];  // a round of weights, for a pair of twins
+  Barrier measured;      // the peaks of the next strip's columns
+  Barrier compared;      // the panel's squared norms
+  Barrier summed;        // its Gram matrix and top square
+  Barrier reduced[2];    // the plain method's sums, for each column
+  Barrier vacated;       // it has done with the panel, so its shared memory may be written to again
+
+  // By one thread, before the pair meets. Each of the workers' warps arrives at theirs, and one thread at the others.
+  __forceinline__ void init() {
+#pragma unroll 1
+    for (Barrier* barrier = loaded; barrier <= &vacated; ++barrier) {
+      barrier->init(barrier >= &weighed && barrier <= &factored ? kWorkerWarps : 1);
+    }
+    show_to_async_units();
   }
 };
 
-// Where a strip lies.
-template <typename Team>
-struct StripPlace {
-  int matrix, index;
-
-  // The start of a half's row 0.
-  template <typename T>
-  __forceinline__ T* top(T* matrices, int half) const {
-    return matrices + int64_t{matrix} * Team::kSize * Team::kSize + (2 * index + half) * kWidth;
-  }
+struct Reflecting {
+  Trade trade;
+  PackedBand odd_t;
 };
+
+struct Factoring {
+  union {
+    Factors factors;
+    float plain_t[kWidth][kWidth + 1];
+  };
+  float gain[kWidth];  // the multiple of itself that gives a column of R back its norm
+  float tau[kWidth];
+};
+
+static_assert(sizeof(Factors) >= sizeof(Trade), "the storer reads tau while the next trade goes on");
+
+struct Shared {
+  Bay bays[3];
+  PackedBand t;  // of the pair's own panels, and of the posted ones with even numbers
+  union {
+    Reflecting reflecting;
+    Factoring factoring;
+  };
+  float peaks[2][kSeats][kWidth];  // [half of the next strip] each seat's largest entry in each column
+  float squares[2][2][kWidth];     // [half][warpgroup] its part of a scaled column's squared norm
+  float2 norms[kSeats][kWidth];    // the same for a panel, and what has become of it
+  float unscale[2][kWidth];        // [half] takes a column of R back to the scale of A
+  Signals signals;
+  Place places[2];  // strips take turns
+  BayOrder order;   // while a strip is factored
+  int token;        // comes with `vacated`
+  bool blank;       // whether the strip is all zeros
+  bool tame;        // whether the panel's factors will do
+};
+
+static_assert(sizeof(Shared) <= 232448, "it must fit a Hopper card");
+
+__forceinline__ Shared& shared() { return *dynamic_shared<Shared>(); }
+__forceinline__ Signals& signals() { return shared().signals; }
+__forceinline__ Factoring& factoring() { return shared().factoring; }
+__forceinline__ Bay& bay(int index) { return shared().bays[index]; }
+__forceinline__ PackedBand& t_of(int panel) { return panel & 1 ? shared().reflecting.odd_t : shared().t; }
+
+// For a whole warp. Lanes read different words, or the compiler would drop the shuffles and still not know that a
+// branch on the result keeps the warp together. It would then use no uniform registers in the workers' loop.
+__forceinline__ Place place_of_turn(unsigned turn) {
+  const Place& place = shared().places[turn % 2];
+  const int word = *(lane() % 2 == 0 ? &place.matrix : &place.panel);
+  return {__shfl_sync(kFullWarp, word, 0), __shfl_sync(kFullWarp, word, 1)};
+}
+
+// A strip of zeros stays one, and so meets only the panels that were on their way before that was known.
+constexpr int kPanelsOfBlank = 2;

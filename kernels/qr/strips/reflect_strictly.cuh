@@ -156,11 +156,11 @@ __forceinline__ void subtract_products(RegisterTile (&strip)[Team::kSlots], cons
 }
 
 // Applies the panels from `first` on, and stops short of `end`. To go backwards, all of them must have been posted.
-// With kUnbiased, the weights make up for kExpectedLoss.
-template <typename Team, bool kUnbiased, Direction kDirection = Direction::forwards>
+// With kUnbiased, the weights make up for kExpectedLoss. refine(products, ring) may add to a warp's part of C'V.
+template <typename Team, bool kUnbiased, Direction kDirection = Direction::forwards, typename Refine>
 __forceinline__ void reflect_strictly(RegisterTile (&strip)[Team::kSlots], int first, int end, Mailbox<Team>& mailbox,
                                       ReflectMemory<Team::kWarps>& memory, Exchange<Team::kBlocks>& exchange,
-                                      BulkCopier* copiers) {
+                                      BulkCopier* copiers, Refine refine) {
   constexpr bool kForwards = kDirection == Direction::forwards;
   constexpr int kSlots = Team::kSlots, kStep = kForwards ? 1 : -1;
   const int own_warp = uniform(warp());
@@ -187,6 +187,7 @@ __forceinline__ void reflect_strictly(RegisterTile (&strip)[Team::kSlots], int f
     Products products = {};
     const auto copy = [&](int slot) { return kForwards ? round : parities >> slot; };
     sum_products<Team, kSummingOf<Team, kUnbiased>>(products, strip, ring, top, copy);
+    refine(products, ring);
     parities ^= ~0u << top;
     if (scouts) wait_for_copies();
 

@@ -191,7 +191,8 @@ __forceinline__ void visit_strip(const float* a, float* h, float* tau, Mailbox<T
   // 3. Reflect.
   const int end = precision == Precision::none ? 0 : visit.end;
   if constexpr (kStrict) {
-    reflect_strictly<Team, !kCompact>(strip, visit.first, end, mailbox, memory.reflect, exchange, memory.copiers);
+    reflect_strictly<Team, !kCompact>(strip, visit.first, end, mailbox, memory.reflect, exchange, memory.copiers,
+                                      [](Products&, const TileRing<Team>&) {});
     if (visit.parks) return parking.park(strip, sizes);
   } else {
     Progress progress;

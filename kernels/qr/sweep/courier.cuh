@@ -33,7 +33,7 @@ struct Courier {
   int* queue;
   int batch;
   int matrix = blockIdx.x, next_matrix = 0;
-  int phases = 3;  // a bit for each inbox. They start as emptied
+  int phases = (1 << kBoxes) - 1;  // a bit for each box. They start as emptied
 
   __forceinline__ uint32_t* archived(int panel) const {
     return archive + panel * kPackedWords + panel * kWidth * Packed::kColumns;
@@ -58,11 +58,11 @@ struct Courier {
     }
   }
 
-  __forceinline__ void fetch_reflectors(int panel) {
+  __forceinline__ void fetch_reflectors(int panel, int box) {
     if (lane() != 0) return;
-    const int box = panel % 2, first = panel * kWidth, bytes = sizeof(Packed) - 128 * first;
+    const int first = panel * kWidth, bytes = sizeof(Packed) - 128 * first;
     shared().filled[box].expect(bytes);
-    load_bulk(shared().inbox[box].packed.values[first], archived(panel), bytes, shared().filled[box], policy_of(panel));
+    load_bulk(packed_in(box).values[first], archived(panel), bytes, shared().filled[box], policy_of(panel));
   }
 
   // No later strip needs the last two panels.
@@ -85,24 +85,26 @@ struct Courier {
   // From the workers' start on `panel` until they have factored it. Its first fetch has been started already.
   // `to_apply` is the number of earlier panels that it has to meet, and becomes that of the next panel.
   __forceinline__ void serve(int panel, int& to_apply) {
-    if (to_apply > 0) {
 #pragma unroll 1
-      for (int earlier = 1; earlier < to_apply; ++earlier) {
-        wait_until_emptied(earlier % 2);
-        if (earlier == 1) wait_for_bulk_stores<1, true>();  // the last reflectors have left the second inbox
-        if (earlier + 1 == to_apply) wait_for_bulk_stores<1, false>();  // and have reached the archive
-        fetch_reflectors(earlier);
+    for (int earlier = 1, box = 1; earlier < to_apply; ++earlier, box = next_box(box, earlier + 1 == to_apply)) {
+      wait_until_emptied(box);
+      if (to_apply == 2) {  // the second panel is still where it was packed
+        warp_arrives(shared().filled[box]);
+        break;
       }
-      wait_until_emptied(0);
-      fetch_columns(panel + 2);
+      if (earlier == 1) wait_for_bulk_stores<1, true>();              // the last reflectors have left the second inbox
+      if (earlier == 2) wait_for_bulk_stores<0, true>();              // the last panel has left its place
+      if (earlier + 1 == to_apply) wait_for_bulk_stores<1, false>();  // those reflectors have reached the archive
+      fetch_reflectors(earlier, box);
     }
     wait_for_bulk_stores<0, true>();
     warp_arrives(shared().sent);
+    if (to_apply > 0) wait_until_emptied(0), fetch_columns(panel + 2);
 
     wait_until_emptied(0);  // so the panel's columns are in shared memory, and those above its top square are final
     to_apply = panel % 2 == 1 && !strip_is_blank() ? (panel + 1) % kPanels : 0;
     wait_for_bulk_stores<0, false>();
-    to_apply > 0 ? fetch_reflectors(0) : fetch_columns(panel + 3);
+    to_apply > 0 ? fetch_reflectors(0, 0) : fetch_columns(panel + 3);
     send_squares(panel, 0, panel);
 
     shared().factored.wait(panel);

@@ -18,9 +18,9 @@ enum NamedBarrier {
   kWorkersMeet = 1,
   kGramSummed,
   kGramTotalled,
-  kStageSolved,                      // one for each square of the elimination
-  kStageUpdated = kStageSolved + 2,  // likewise
-  kTwinsMeet = kStageUpdated + 2,    // one for each pair of twins
+  kFirstQuarterDone,
+  kDotsOffered,                     // one for each warpgroup that makes the weights
+  kWeightsMade = kDotsOffered + 2,  // likewise
 };
 
 __forceinline__ int lane() { return thread_from_here() % 32; }
@@ -61,39 +61,48 @@ using Packed = Swizzled<uint32_t, kN + kWidth>;
 // V and T are packed times this, which keeps their low halves from underflow. No entry of either is above 4.
 constexpr float kPackedScale = 0x1p12f;
 
-// The elimination takes the identity times this. What a line held before then vanishes in the rounding.
-constexpr double kSwamp = 0x1p100, kUnswamp = 1 / kSwamp;
-constexpr int kSquareStride = kWidth + 1;
-
-enum Factor { kOfR, kOfU, kOfL, kFactors };
-
-// What the elimination makes of a panel, with a square for each factor:
-//   0. R, and under the diagonal the transpose of inverse(R), times kSwamp.
-//   1. U, and under the diagonal the transpose of -S inverse(L'), times kSwamp.
-//   2. In row j, column j of inverse(U) up to the diagonal, and of L after it.
-struct Factors {
-  double squares[kFactors][kWidth][kSquareStride];
-  double diagonals[2][kWidth];  // of the inverses in the first two
-};
-
 constexpr int kGramProducts = 5;
 
-constexpr int kStage = 4;  // pivots that are eliminated together
+constexpr int kStage = 4, kStages = kWidth / kStage;  // a stage's pivots are eliminated together
 
-enum Square { kGram, kTop };
+enum Square { kGram, kTop, kSquares };
+enum Factor { kOfR, kOfU, kOfL, kFactors };
 
-constexpr int kWorkingStride = kWidth + 2, kSolvedStride = kWidth + 4;  // these avoid bank conflicts
-using WorkingSquare = double[kWidth][kWorkingStride];
+// What the elimination announces for each stage.
+enum Progress { kRowsOfR, kFirstQuarter, kRowsOfAll, kKindsOfProgress };
+
+// These avoid most bank conflicts. A factor's rows also have room for one block of eight that means nothing.
+constexpr int kFactorStride = kWidth + 12, kTotalStride = kWidth + 17, kResultStride = kWidth + 8;
 
 struct GramScratch {
-  double partial[4][kGramProducts][4][32];         // each warp's part of P'P
-  WorkingSquare squares[2];                        // up to date in the rows and columns of the next stage
-  double solved[kFactors][kStage][kSolvedStride];  // a stage's part of the factors
+  union {
+    double partial[4][kGramProducts][4][32];          // each warp's part of P'P
+    double factors[kFactors][kWidth][kFactorStride];  // R, U and L', with nothing of use under the diagonal
+  };
+  double totals[kWidth * kTotalStride];    // P'P
+  double inverses[kSquares][kStages][32];  // of each stage's corners, with an entry for each lane
+  double corners[kSquares][2][8][kStage];  // of even and odd stages, on their way to all lanes
+  double rows[2][8][kWidth / 2 + 4];       // of the top square, likewise
+
+  static constexpr int place_in_total(int row, int column) { return row * kTotalStride + column + (column >> 3); }
+  __forceinline__ double& total(int row, int column) { return totals[place_in_total(row, column)]; }
 };
+
+// inverse(U) is kept times this, and so makes up for widen_low().
+constexpr double kUndoWidenLow = 0x1p896;
+
+// What the elimination leaves for the rest of the panel.
+struct Results {
+  double u_inverse[kWidth][kResultStride];  // transposed
+  float top[kWidth][kResultStride];         // R as scaled, and V under it
+  float t[kWidth][kResultStride];
+};
+
+constexpr int kPlainStride = kWidth + 1;
 
 struct PlainScratch {
   float2 partial[2][kWorkerWarps][32];
-  float t[kWidth][kSquareStride];
+  float t[kWidth][kPlainStride];
 };
 
 union Inbox {
@@ -102,44 +111,58 @@ union Inbox {
   GramScratch gram;  // only in the second, which then takes the panel's own reflectors
 };
 
-// The factors take the place of what twins trade, and the plain method's scratch takes that of the factors.
+// Earlier panels come through three boxes in turn: the two inboxes, and the panel's place while that is free.
+constexpr int kBoxes = 3;
+
+// The `last` panel keeps out of the first box, which is to get new columns meanwhile.
+constexpr int next_box(int box, bool last) { return box + 1 < kBoxes ? box + 1 : last ? 1 : 0; }
+
 struct Shared {
   Inbox inbox[2];
   Columns panel;
   union {
-    Vector<float, 4> traded[kWorkerWarps][4][32];
-    Factors factors;
+    Vector<uint32_t, 4> traded[2][4][128];  // dots and weights, for each warpgroup that makes the weights
+    Results results;
     PlainScratch plain;
   };
-  float peaks[2][2 * kWidth];    // each warpgroup's largest entry in each column of the next strip
-  float squares[2][2 * kWidth];  // each warpgroup's part of a scaled column's squared norm
-  float unscale[2 * kWidth];     // takes a column of R back to the scale of A
+  float peaks[2][2 * kWidth];      // each warpgroup's largest entry in each column of the next strip
+  float squares[2][2 * kWidth];    // each warpgroup's part of a scaled column's squared norm
+  float squares_after[2][kWidth];  // the same for the panel's columns, once they have been reflected
+  float unscale[2 * kWidth];       // takes a scaled column back to the scale of A
+  float restore[kWidth];           // the same for the panel's columns of R, to which it also gives the norms of A's
   float tau[kWidth];
-  Barrier filled[2], emptied[2];  // an inbox, by the courier and by the workers
-  Barrier factored, sent;         // a panel, by the workers and by the courier
-  bool tame;                      // whether the panel's factors are accurate enough
-  int next_tile;                  // of V that no warp has claimed
+  alignas(16) int objections[3];                // of the followers to the panel's factors
+  Barrier filled[kBoxes], emptied[kBoxes];      // by the courier and by the workers
+  Barrier factored, sent;                       // a panel, by the workers and by the courier
+  Barrier progress[kKindsOfProgress][kStages];  // only whole strips skip these, so a panel's parity is their phase
   int next_matrix;
 };
 
 __forceinline__ Shared& shared() { return *dynamic_shared<Shared>(); }
 
-// Whether the next strip is all zeros. Its panels then need no work. For a whole warp.
+// The third box is a band short. It never gets the first panel, and no other uses the first band.
+__forceinline__ Packed& packed_in(int box) {
+  constexpr int kLastStart = sizeof(Shared::inbox) + sizeof(Columns) - sizeof(Packed);
+  return *reinterpret_cast<Packed*>(dynamic_shared<char>() + min(box * int{sizeof(Inbox)}, kLastStart));
+}
+
+// Whether the next strip is all zeros, NaNs aside. Its panels then need no work. For a whole warp.
 __forceinline__ bool strip_is_blank() {
   const Vector<float, 4> peaks = load<4>(&shared().peaks[0][0] + 4 * lane());
   return __all_sync(kFullWarp, peaks[0] + peaks[1] + peaks[2] + peaks[3] == 0);
 }
 
-// The workers' side of the two inboxes.
+// The workers' side of the boxes.
 class Receiver {
  public:
-  __forceinline__ Inbox& open(int box) {
+  __forceinline__ void open(int box) {
     shared().filled[box].wait(phases_ >> box);
     phases_ ^= 1 << box;
-    return shared().inbox[box];
   }
 
   __forceinline__ void close(int box) { warp_arrives(shared().emptied[box]); }
+
+  __forceinline__ void wait_until_all_closed(int box) const { shared().emptied[box].wait((phases_ >> box) + 1); }
 
  private:
   int phases_ = 0;  // a bit for each

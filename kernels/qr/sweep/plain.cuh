@@ -122,7 +122,7 @@ __forceinline__ void factor_plainly(int own_warp, int panel, bool blank) {
   if (own_warp >= 6) {
     const float* own = &shared().plain.t[part * kTileRows + FloatTile::row(0)][FloatTile::column(0, 0)];
     FloatTile t;
-    t.each(part, [&](float& x, int b, int i, int) { x = blank ? 0 : own[i / 2 * 8 * kSquareStride + 8 * b + i % 2]; });
+    t.each(part, [&](float& x, int b, int i, int) { x = blank ? 0 : own[i / 2 * 8 * kPlainStride + 8 * b + i % 2]; });
     pack_tile(kN + part * kTileRows, t);
   } else if (own_warp >= 4) {
     leave_top(panel, part, read_tile(top + part * kTileRows));

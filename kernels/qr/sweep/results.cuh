@@ -79,11 +79,11 @@ __forceinline__ void pack_tile(int first, const FloatTile& tile) {
 
 // Leaves tile `part` of the top square, which has R as scaled, and V under it.
 __forceinline__ void leave_top(int panel, int part, FloatTile tile) {
-  const float* unscale = held_shared(&shared().unscale[panel % 2 * kWidth + tile.column(0, 0)]);
+  const float* restore = held_shared(&shared().restore[tile.column(0, 0)]);
   FloatTile v;
   tile.each(part, [&](float& x, int b, int i, int below) {
     v.values[b][i] = below > 0 ? x : below == 0;
-    const float of_r = x * load<2>(unscale + 8 * b)[i % 2];
+    const float of_r = x * load<2>(restore + 8 * b)[i % 2];
     x = below > 0 ? x : of_r;
   });
   const int first = panel * kWidth + part * kTileRows;

@@ -1,8 +1,8 @@
 // The 64 columns that the workers hold in registers, and their way in and out.
 //
 // The strip is transposed, in the layout of wgmma's sums. A thread has parts of two columns, 32 apart: the near one is
-// in the next panel to be factored, and the far one in the panel after it. Twin warps, one from each warpgroup, have
-// the same columns in different bands of rows.
+// in the next panel to be factored, and the far one in the panel after it. The two warpgroups have the same columns
+// in different bands of rows.
 #pragma once
 
 #include <hone/math.cuh>
@@ -52,24 +52,6 @@ struct Places {
   __forceinline__ float& operator[](int i) const { return first[i % 2][Strip::first_row(i) * kWidth]; }
 };
 
-// Twins add up their values, with a barrier between these two calls. Between two meetings of all workers, `turn` must
-// alternate: each twin then writes where it has last read.
-template <int kCount>
-__forceinline__ void offer_to_twin(const Vector<float, 4> (&values)[kCount], int own_warp, int turn) {
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) shared().traded[own_warp ^ turn % 2 * 4][i][lane()] = values[i];
-}
-
-template <int kCount>
-__forceinline__ void add_from_twin(Vector<float, 4> (&values)[kCount], int own_warp, int turn) {
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) {
-    const Vector<float, 4> other = shared().traded[own_warp ^ turn % 2 * 4 ^ 4][i][lane()];
-#pragma unroll
-    for (int e = 0; e < 4; ++e) values[i][e] += other[e];
-  }
-}
-
 // Takes the largest entry of this thread's column in a `half` of the next strip under 2^10. Its norm is then under
 // 2^14.5, and its weights, which are at most twice that, stay in the range of FP16.
 __forceinline__ PowerOfTwo scale_for(int half) {
@@ -83,21 +65,21 @@ __forceinline__ void note_sizes(Strip& strip, Side side, int group, float unscal
   const float squares = strip.squares(side);
   if (lane() % 4 == 0) shared().squares[group][column] = squares;
   if (lane() % 4 == 0 && group == 0) shared().unscale[column] = unscale;
-  __syncwarp();
 }
 
 // The far columns become the near ones, and a `half` of the next strip comes from the inbox to take their place. With
 // the second half, the first is scaled on its way.
 __forceinline__ void take_columns(Strip& strip, Receiver& receiver, int group, int half) {
   const PowerOfTwo power = half == 1 ? scale_for(0) : PowerOfTwo{1, 1};
-  const Places places(receiver.open(0).columns, group);
+  receiver.open(0);
+  const Places places(shared().inbox[0].columns, group);
 #pragma unroll
   for (int i = 0; i < kEntries; ++i) {
     strip.entry(kNear, i) = strip.entry(kFar, i) * power.scale;
     strip.entry(kFar, i) = places[i];
   }
-  const auto size = [&](int i) { return __float_as_int(strip.entry(kFar, i)) & INT_MAX; };  // a NaN is the largest
-  const float peak = __int_as_float(warp_reduce<4>(pairwise<kEntries>(size, Max()), Max()));
+  const auto size = [&](int i) { return fabsf(strip.entry(kFar, i)); };
+  const float peak = warp_reduce<4>(pairwise<kEntries>(size, Max()), Max());
   if (lane() % 4 == 0) shared().peaks[group][half * kWidth + Strip::column()] = peak;
   receiver.close(0);
   if (half == 1) note_sizes(strip, kNear, group, power.unscale);
@@ -111,16 +93,14 @@ __forceinline__ void scale_far_columns(Strip& strip, int group) {
   note_sizes(strip, kFar, group, power.unscale);
 }
 
-// Puts the near columns in shared memory from the top square down, and meets the workers. Returns the factor that gives
-// this thread's column of R the scale and the norm that it had in A, and leaves it in `unscale` too.
-__forceinline__ float put_down_panel(Strip& strip, int own_warp, int panel) {
-  const int group = own_warp / 4, column = panel % 2 * kWidth + Strip::column();
-  Vector<float, 4> facts[1] = {
-      {shared().squares[group][column], strip.squares(kNear), group == 0 ? shared().unscale[column] : 0, 0}};
-  offer_to_twin(facts, own_warp, 0);
+// Puts the near columns in shared memory from the top square down, and meets the workers.
+__forceinline__ void put_down_panel(Strip& strip, const Receiver& receiver, int group, int panel) {
+  const float squares = strip.squares(kNear);
+  if (lane() % 4 == 0) shared().squares_after[group][Strip::column()] = squares;
 
   const Places places(shared().panel, group);
   shared().sent.wait(panel);
+  receiver.wait_until_all_closed(kBoxes - 1);
 #pragma unroll
   for (int slot = kSlots - 1; slot >= 0; --slot) {
     if (slot < Strip::first_slot(group, panel)) break;
@@ -128,21 +108,25 @@ __forceinline__ float put_down_panel(Strip& strip, int own_warp, int panel) {
     for (int i = 8 * slot; i < 8 * slot + 8; ++i) places[i] = strip.entry(kNear, i);
   }
   workers_meet();
-
-  add_from_twin(facts, own_warp, 0);
-  const float unscale = fmaf(gain_to_restore(facts[0][0], facts[0][1]), facts[0][2], facts[0][2]);
-  if (lane() % 4 == 0 && group == 0) shared().unscale[column] = unscale;
-  return unscale;
 }
 
-// The same for the rows above the top square, which are final.
-__forceinline__ void put_down_above(Strip& strip, int group, int panel, float unscale) {
+// The same for the rows above the top square, which are final. They get back the scale and the norm that their column
+// had in A, by a factor that is left in `restore` too.
+__forceinline__ void put_down_above(Strip& strip, int group, int panel) {
+  const int column = Strip::column(), in_strip = panel % 2 * kWidth + column;
+  const float before = shared().squares[0][in_strip] + shared().squares[1][in_strip];
+  const float after = shared().squares_after[0][column] + shared().squares_after[1][column];
+  const float poison = 0 * before;  // NaN if the column of A is not finite, which the Gram matrix would not show
+  const float unscale = shared().unscale[in_strip];
+  const float restore = fmaf(gain_to_restore(before, after) + poison, unscale, unscale);
+  if (lane() % 4 == 0 && group == 0) shared().restore[column] = restore;
+
   const Places places(shared().panel, group);
 #pragma unroll
   for (int slot = 0; slot < kSlots; ++slot) {
     if (slot >= Strip::first_slot(group, panel)) break;
 #pragma unroll
-    for (int i = 8 * slot; i < 8 * slot + 8; ++i) places[i] = strip.entry(kNear, i) * unscale;
+    for (int i = 8 * slot; i < 8 * slot + 8; ++i) places[i] = strip.entry(kNear, i) * restore;
   }
   show_to_async_units();
 }
