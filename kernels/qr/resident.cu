@@ -30,8 +30,10 @@ __global__ __launch_bounds__(resident::kThreads, 1) void factor_resident(const _
       prepare_for_strip<Team>();
       show_to_async_units();
       __syncthreads();
-      const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), strip_flags, blockIdx.x, kPanels);
-      visit_strip<Team, true>(a, h, tau, mailbox, {nullptr, nullptr, 0}, {blockIdx.x, kN, strip}, {strip, 0, strip});
+      const Mailbox<Team> mailbox(reinterpret_cast<Piece*>(packed), strip_flags, blockIdx.x, kPanels, kN);
+      const StripPlace place{blockIdx.x, kN, kN, strip, true};
+      visit_strip<Team, Kept::compact>(a, h, tau, mailbox, {nullptr, nullptr, 0}, place, {strip, 0, strip},
+                                       [](const Panel<Team>&, Posted) {});
     }
   };
   resident::factor<kPanels>(tiles, h, tau, reinterpret_cast<resident::Message*>(mail),

@@ -11,7 +11,7 @@ from .hone_linalg_kernels._problems import OPERATORS
 __all__ = ["about", "run", "serves"]
 
 # From this batch on, even a problem's general kernel is faster than PyTorch, which takes the matrices one by one.
-LEAST_GENERAL_BATCH = 8
+LEAST_GENERAL_BATCH = 16
 
 
 @functools.lru_cache(maxsize=4096)

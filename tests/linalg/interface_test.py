@@ -59,6 +59,12 @@ class Results(Case):
             self.assert_alike(hone_linalg.qr(a), torch.linalg.qr(a))
             self.assert_ran("qr_explicit")
 
+    def test_input_that_is_copied_on_write_is_not_copied(self):
+        a = normal(8, 11, 5)._lazy_clone()
+        for _ in range(2):  # a shape's first call takes another way
+            hone_linalg.qr(a)
+            self.assertTrue(torch._C._is_cow_tensor(a))
+
     def test_geqrf_of_a_square_is_ours(self):
         a = normal(3, 12, 12)
         self.assert_alike(hone_linalg.geqrf(a), torch.geqrf(a))
@@ -77,7 +83,7 @@ class Results(Case):
             ((8, 12, 4), (8, 12)),
             ((12, 4), (12,)),
             ((8, 5, 5), (8, 5, 2)),
-            ((8, 4, 12), (8, 4, 2)),
+            ((16, 4, 12), (16, 4, 2)),
             ((3, 1, 12, 4), (1, 4, 12, 2)),
         ]:
             with self.subTest(a=a, b=b):

@@ -19,9 +19,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def install_wheel(space):
-    subprocess.run(
-        [ROOT / "scripts/wheel", "--sweep", "8"], cwd=space.path, env=os.environ | {"HONE": HONE}, check=True
-    )
+    subprocess.run([ROOT / "scripts/wheel"], cwd=space.path, env=os.environ | {"HONE": HONE}, check=True)
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", space.path / "site"]
     subprocess.run([*install, *space.path.glob("dist/*.whl")], check=True)
     sys.path.insert(0, str(space.path / "site"))

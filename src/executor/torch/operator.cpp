@@ -35,9 +35,10 @@ OwnedTensor allocate(const Words& sizes, const Words& strides, int32_t dtype, in
   return OwnedTensor(tensor);
 }
 
-uint64_t data_of(Handle tensor) {
+// Asking to write would copy a tensor that is only copied on write.
+uint64_t data_of(Handle tensor, bool writes = true) {
   uint64_t address = 0;
-  shim().get_data_ptr(tensor, &address);
+  (writes ? shim().get_data_ptr : shim().get_const_data_ptr)(tensor, &address);
   return address;
 }
 
@@ -132,7 +133,8 @@ bool Operator::read_arguments(const Value* stack, CallKey& key, Bindings& call) 
       api.get_dtype(tensor, &dtype);
       if (device_type != api.cuda || (key[0] >= 0 && key[0] != device) || dtype != dtypes_[i]) return false;
       api.is_contiguous(tensor, &is_contiguous);
-      if (!is_contiguous || call.emplace_back(Span{data_of(tensor)}).address % kAlignment != 0) return false;
+      const bool writes = slots_[i].kind == Kind::inout;
+      if (!is_contiguous || call.emplace_back(Span{data_of(tensor, writes)}).address % kAlignment != 0) return false;
       api.get_dim(tensor, &rank);
       api.get_sizes(tensor, &sizes);
       key[0] = device;

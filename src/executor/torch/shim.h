@@ -39,6 +39,8 @@ struct Shim {
 
   int32_t (*library_impl)(void* library, const char* name, BoxedKernel kernel,
                           uint64_t version) = library.symbol<decltype(library_impl)>("torch_library_impl");
+  int32_t (*get_const_data_ptr)(Handle,
+                                uint64_t*) = library.symbol<decltype(get_const_data_ptr)>("torch_get_const_data_ptr");
 
   // Of a constant such as "dtype_float32".
   [[nodiscard]] int32_t code(const std::string& name) const {

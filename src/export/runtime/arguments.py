@@ -1,6 +1,7 @@
 """Makes what a caller gives into what a kernel was judged on."""
 
 import numbers
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -42,11 +43,11 @@ def overlap(x: torch.Tensor, y: torch.Tensor) -> bool:
     )
 
 
-def separate(named: Named) -> list[Any]:
+def separate(named: Named, address_of: Callable[[torch.Tensor], int] = lambda x: x.data_ptr()) -> list[Any]:
     """Each tensor contiguous and aligned, and sharing no memory with one that is written: itself, or a copy."""
     usable = [
         x
-        if tensor.kind == "scalar" or (x.is_contiguous() and x.data_ptr() % ALIGNMENT == 0 and not x.is_neg())
+        if tensor.kind == "scalar" or (x.is_contiguous() and address_of(x) % ALIGNMENT == 0 and not x.is_neg())
         else x.clone(memory_format=torch.contiguous_format)
         for tensor, x in named
     ]

@@ -33,6 +33,11 @@ def as_tensor(number: Any) -> torch.Tensor:
     return torch.ones((), dtype=torch.float64, device="cpu") * number
 
 
+def read_only_address(x: torch.Tensor) -> int:
+    """data_ptr() counts as a write, and would copy a tensor that is only copied on write."""
+    return int(torch._C._data_address(x) + x.storage_offset() * x.element_size())
+
+
 class Operator:
     def __init__(
         self, package: Path, name: str, contract: Contract, about: dict[str, Any], backward: "Operator | None"
@@ -114,7 +119,7 @@ class Operator:
         return self.run_reference(call, why, is_expected=device.type != "cuda")
 
     def run_kernels(self, call: Call, device: torch.device) -> list[torch.Tensor]:
-        usable = separate(call.inputs)
+        usable = separate(call.inputs, read_only_address)
         arguments = [*usable, *call.dimensions]
         if (outputs := self.try_launch(arguments)) is None:
             scratch_bytes = self.learn(call, device)
