@@ -58,6 +58,19 @@ void add_declared(std::string_view code, bool within, Names& names) {
   }
 }
 
+bool includes_own_header(std::string_view code) {
+  return std::ranges::any_of(find_includes(code), [](const Include& include) {
+    return include.name.ends_with(".cuh") && !include.name.starts_with("hone/");
+  });
+}
+
+// Where all kernels are in headers, the main file is little more than its plan.
+bool repeats_plan_without_its_headers(std::string_view part, std::string_view whole) {
+  const size_t plan = part.rfind("HONE_PLAN");
+  return plan != std::string_view::npos && !contains(part, "__global__") && contains(whole, trim(part.substr(plan))) &&
+         includes_own_header(whole) && !includes_own_header(part);
+}
+
 }  // namespace
 
 bool has_plan(std::string_view code) {
@@ -86,6 +99,7 @@ bool omits_code(std::string_view code, std::string_view original) {
 bool is_excerpt(const Candidate& part, std::string_view whole) {
   if (omits_code(part.source, whole)) return true;
   if (find_includes(part.source).empty() && !find_includes(whole).empty()) return true;
+  if (repeats_plan_without_its_headers(part.source, whole)) return true;
   Names lent;
   Names own{"HONE_PLAN", "HONE_KNOB"};
   add_declared(whole, false, lent);

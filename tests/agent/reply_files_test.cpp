@@ -118,7 +118,7 @@ TEST(ReplyFiles, PartOfAFileIsNotDroppedInSilence) {
 }
 
 TEST(ReplyFiles, ShippedKernelsAreWholeAndTheirPlansAloneAreNot) {
-  for (const std::string name : {"qr", "attention_fp8", "dit_qk_rope"}) {
+  for (const std::string name : {"qr", "qr_explicit", "attention_fp8", "dit_qk_rope"}) {
     const Problem problem = load_problem(find_problem(name));
     std::map<std::string, Candidate> kernels;
     for (const ShippedKernel& kernel : problem.starts) kernels[kernel.file] = kernel.candidate;

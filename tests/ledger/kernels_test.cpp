@@ -12,9 +12,13 @@ TEST(ReleasedKernels, StillPassWithTheirReleasesHeaders) {
   ASSERT_EQ(attempts.size(), 5U);
   for (const nlohmann::json& attempt : attempts) {
     const std::string id = attempt.at("id").dump();
-    const Result result = space.hone({"replay", id, "--evaluator", "emulator", "--json"});
-    // That release's strips.cu hides a NaN among zeros, which its judge did not check.
+    Result result = space.hone({"replay", id, "--evaluator", "emulator", "--json"});
+    // That release's strips.cu hides a NaN among zeros, and lacks LAPACK's signs. Its judge checked neither.
     const bool hides_nan = attempt.at("idea") == "strips.cu";
+    if (hides_nan && result.json().at("accuracy") == "strict") {
+      EXPECT_TRUE(exited(result, 1, "the signs residual"));
+      result = space.hone({"replay", id, "--evaluator", "emulator", "--accuracy", "board", "--json"});
+    }
     EXPECT_EQ(result.status, hides_nan ? 1 : 0) << result;
     const nlohmann::json cases = result.json().at("replays").at(0).at("cases");
     EXPECT_GE(cases.size(), 5U) << result;

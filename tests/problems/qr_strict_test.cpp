@@ -81,6 +81,7 @@ RUN_ON_EACH_DEVICE(QrStrict);
 
 TEST_P(QrStrict, EveryKernelIsAsAccurateAsLapack) {
   expect_lapacks_accuracy(shipped("warp.cu"), 32);
+  expect_lapacks_accuracy(shipped("many.cu"), 32);
   expect_lapacks_accuracy(shipped("simple.cu"), 20);
   expect_lapacks_accuracy(shipped("blocked.cu"), 72);
   expect_lapacks_accuracy(shipped("strips.cu", {{"kTolerance", 0}}), 72);
@@ -139,8 +140,9 @@ TEST_P(QrStrict, StripOfZerosIsNotSkippedIfItHasANan) {
 
 TEST_P(QrStrict, ValueThatIsNotFiniteShowsInItsOwnRAlone) {
   const std::vector<std::tuple<std::string, KnobValues, int>> kernels{
-      {"warp.cu", {}, 32},    {"registers.cu", {}, 32}, {"simple.cu", {}, 1},  {"simple.cu", {}, 6},
-      {"blocked.cu", {}, 72}, {"blocked.cu", {}, 1},    {"strips.cu", {}, 72}, {"strips.cu", {{"kTolerance", 0}}, 72}};
+      {"warp.cu", {}, 32},   {"many.cu", {}, 32},   {"registers.cu", {}, 32},
+      {"simple.cu", {}, 1},  {"simple.cu", {}, 6},  {"blocked.cu", {}, 72},
+      {"blocked.cu", {}, 1}, {"strips.cu", {}, 72}, {"strips.cu", {{"kTolerance", 0}}, 72}};
   for (const auto& [file, knobs, n] : kernels) {
     const Floats clean = normal_matrix(n, 1);
     std::vector<Floats> batch{clean};

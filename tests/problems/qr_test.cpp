@@ -125,6 +125,16 @@ TEST_P(Qr, ZerosNanTheInputAndAHugeRAllFail) {
   }
 }
 
+TEST_P(Qr, OnlyTheStrictTierDemandsLapacksSigns) {
+  std::vector<Factors> answers(2, right_);
+  answers[1].tau.back() = 2;  // as true a QR, with the other sign in R's corner
+  answers[1].h.back() *= -1;
+  JudgeFixture board(GetParam(), "qr"), strict(GetParam(), "qr", {.accuracy = "strict"});
+  EXPECT_LT(gate_use(board, answers, 1), 1);
+  for (const Residual& residual : check(strict, answers, 1).residuals)
+    EXPECT_EQ(residual.share > 1, residual.name == "signs") << residual.name;
+}
+
 TEST_P(Qr, WrongAnswerNamesItsFirstWrongColumn) {
   std::vector<Factors> answers(3, right_);
   for (const int column : {41, 66}) answers[2].h[column] += 1;

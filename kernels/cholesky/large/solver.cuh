@@ -25,7 +25,7 @@
 
 namespace large {
 
-constexpr int kSmallest = 2048;
+constexpr int kSmallest = 257;  // it is the fastest only from 4096, but the emulator needs a small size
 
 // The first and the last columns of tiles wait for the pivots and not for memory, so they go singly.
 constexpr int kSingleFirst = 8, kSingleLast = 16;

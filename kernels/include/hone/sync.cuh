@@ -81,7 +81,7 @@ struct alignas(8) Barrier {
     emulator::runtime.progress();
   }
   void wait(int p) {
-    while (phase % 2 == p % 2) emulator::runtime.poll(false);
+    while ((phase & 1) == (p & 1)) emulator::runtime.poll(false);
   }
 #else
   uint64_t state;
