@@ -12,19 +12,14 @@
 #include <hone/sync.cuh>
 #include <hone/wgmma.cuh>
 
+#include "bands.cuh"
+
 constexpr int kRows = 1024, kBlockRows = kRows / 2;
 constexpr int kWidth = 32, kPanels = kRows / kWidth;  // a panel's columns, and a band's rows
 constexpr int kBands = kBlockRows / kWidth;           // of a block
 constexpr int kSeats = 4, kSteps = kPanels / kSeats;  // a step has one band of each seat
 constexpr int kStepRows = 2 * kWidth;                 // in a block
-constexpr int kTileRows = 16;                         // a warp's part of a panel at one time
 constexpr int kWorkerWarps = 8, kWorkers = 32 * kWorkerWarps, kThreads = kWorkers + 128;
-
-// thread_from_here() keeps addresses from being worked out early, and then spilled.
-__forceinline__ int lane() { return thread_from_here() % 32; }
-
-// For a tight loop. The shuffle keeps it in a register.
-__forceinline__ int held_lane() { return __shfl_sync(kFullWarp, lane(), lane()); }
 
 // For a value that is the same in all lanes. Once the compiler knows that, a branch on it needs no reconvergence.
 __forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }

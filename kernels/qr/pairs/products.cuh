@@ -6,30 +6,7 @@
 
 #include "pairs/strip.cuh"
 
-// A product sums down the rows of a packed band, or across its reflectors.
-enum class Sense { down, across };
-
-// The upper word of a descriptor: rows of 128 bytes as in a Tile, with 1,024 bytes from each eight to the next.
-constexpr uint32_t kSwizzledRows = 1 << 30 | 1024 / 16;
-
 constexpr float kUnpack = 1 / kPackedScale;
-
-// One wgmma of 64 x 32 x 16. wgmma.cuh has neither that width, nor a choice of the parts that make up a product.
-template <Sense kSense>
-__forceinline__ void start_part(BandSums& d, const Vector<uint32_t, 4>& a, uint32_t b, bool accumulate) {
-#ifdef HONE_EMULATOR
-  emulator::start_product(
-      {Element::f16, kWidth, accumulate, kSense == Sense::down, d, a.values, 0, uint64_t{kSwizzledRows} << 32 | b});
-#else
-  asm volatile(
-      "{ .reg .pred p; .reg .b64 b; setp.ne.b32 p, %21, 0; mov.b64 b, {%20, %23};"
-      " wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16"
-      " {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}, {%16,%17,%18,%19}, b, p, 1, 1, %22; }"
-      : HONE_EIGHT(0), HONE_EIGHT(8)
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b), "r"(int{accumulate}), "n"(int{kSense == Sense::down}),
-        "n"(kSwizzledRows));
-#endif
-}
 
 // A left operand of 64 x 32, in two parts of depth 16.
 struct LeftOperand {

@@ -15,8 +15,6 @@ constexpr int kEntries = 8 * kSteps;  // of a column, in a thread
 
 enum Side { kNear, kFar };
 
-using BandSums = float[16];
-
 struct Strip {
   BandSums bands[kSteps];
 

@@ -8,10 +8,11 @@
 #include <hone/sync.cuh>
 #include <hone/wgmma.cuh>
 
+#include "bands.cuh"
+
 constexpr int kN = 512;
 constexpr int kWidth = 32, kPanels = kN / kWidth;  // a panel's columns, and so its reflectors
 constexpr int kBandRows = 32;                      // the two warpgroups of workers take bands of rows in turn
-constexpr int kTileRows = 16;                      // a warp's part of a panel at one time
 constexpr int kWorkerWarps = 8, kWorkers = 32 * kWorkerWarps, kThreads = kWorkers + 128;
 
 enum NamedBarrier {
@@ -22,11 +23,6 @@ enum NamedBarrier {
   kDotsOffered,                     // one for each warpgroup that makes the weights
   kWeightsMade = kDotsOffered + 2,  // likewise
 };
-
-__forceinline__ int lane() { return thread_from_here() % 32; }
-
-// For a tight loop. The shuffle keeps it in a register.
-__forceinline__ int held_lane() { return __shfl_sync(kFullWarp, lane(), lane()); }
 
 // The shuffle tells the compiler that all lanes agree.
 __forceinline__ int warp() { return __shfl_sync(kFullWarp, static_cast<int>(threadIdx.x) / 32, 0); }

@@ -3,35 +3,6 @@
 
 #include "sweep/layout.cuh"
 
-// 16 rows of 32 columns, in the layout of the sums of four products. The order of the rows avoids bank conflicts.
-template <typename Real>
-struct WarpTile {
-  Real values[4][4];
-
-  static constexpr int row_of_lanes(unsigned g) { return g % 4 * 2 + g / 4; }
-  static __forceinline__ int row(int i) { return row_of_lanes(lane() / 4) + i / 2 * 8; }
-  static __forceinline__ int column(int b, int i) { return 8 * b + lane() % 4 * 2 + i % 2; }
-
-  // For tile `part` of a square, calls visit(entry, b, i, how far it lies below the diagonal).
-  template <typename Visit>
-  __forceinline__ void each(int part, Visit visit) {
-    const int below = part * kTileRows + row(0) - column(0, 0);
-#pragma unroll
-    for (int e = 0; e < 16; ++e) visit(values[e / 4][e % 4], e / 4, e % 4, below + e % 4 / 2 * 8 - e / 4 * 8 - e % 2);
-  }
-
-  template <typename To>
-  __forceinline__ WarpTile<To> as() const {
-    WarpTile<To> tile;
-#pragma unroll
-    for (int i = 0; i < 16; ++i) tile.values[i / 4][i % 4] = static_cast<To>(values[i / 4][i % 4]);
-    return tile;
-  }
-};
-
-using FloatTile = WarpTile<float>;
-using DoubleTile = WarpTile<double>;
-
 // This lane's first entry of block b, in the panel's tile at row `first`. Its third is kEightRows further.
 __forceinline__ float* place_in_panel(int first, int b) {
   return held_shared(&shared().panel.at(first, FloatTile::row(0), FloatTile::column(b, 0)));

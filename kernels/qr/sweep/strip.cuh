@@ -16,8 +16,6 @@ constexpr int kEntries = 8 * kSlots;                               // of a colum
 
 enum Side { kNear, kFar };
 
-using BandSums = float[16];
-
 struct Strip {
   BandSums bands[kSlots];
 
