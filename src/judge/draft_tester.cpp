@@ -60,12 +60,12 @@ void conclude_correct(Verdict& verdict) {
 }  // namespace
 
 void PooledTester::prepare(const Candidate& draft, const Shape& shape) {
-  test(draft, timed_at(shape).front(), [&](Examination& exam) { exam.workload(timed_at(shape)); });
+  test(draft, suite_.timed_at(shape).front(), [&](Examination& exam) { exam.workload(suite_.timed_at(shape)); });
 }
 
 DraftTest PooledTester::check(const Candidate& draft, const Shape& shape, bool thorough) {
-  return test(draft, timed_at(shape).front(), [&](Examination& exam) {
-    const std::vector<Case> opening = joined(suite_.small(), timed_at(shape));
+  return test(draft, suite_.timed_at(shape).front(), [&](Examination& exam) {
+    const std::vector<Case> opening = joined(suite_.small(), suite_.timed_at(shape));
     if (thorough) check_all(exam, joined(opening, gate_at(shape)));
     // A fault that shows in one order of threads must show here, wherever the case stands in the judge's list.
     check_until_failure(exam, repeated(opening));
@@ -83,7 +83,7 @@ DraftTest PooledTester::check(const Candidate& draft, const Case& input, int dra
 }
 
 DraftTest PooledTester::time(const Candidate& draft, const Shape& shape, const std::optional<Champion>& champion) {
-  return race(draft, timed_at(shape), champion);
+  return race(draft, suite_.timed_at(shape), champion);
 }
 
 DraftTest PooledTester::time(const Candidate& draft, const Case& input, const std::optional<Champion>& champion) {
@@ -131,11 +131,6 @@ DraftTest PooledTester::test(const Candidate& draft, const Case& input,
           .printed = show_printed(std::move(exam.printed)),
           .champion_cases = std::move(exam.champion_cases),
           .device_time = exam.device_time};
-}
-
-std::vector<Case> PooledTester::timed_at(const Shape& shape) const {
-  const std::vector<Case> cases = cases_at(suite_.benchmarks(), shape);
-  return cases.empty() ? std::vector{problem_.every_family(shape).front()} : cases;
 }
 
 std::vector<Case> PooledTester::gate_at(const Shape& shape) const {

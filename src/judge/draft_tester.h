@@ -25,7 +25,6 @@ class PooledTester : public DraftTester {
   // Calls `stages` if the problem has such a case and the plan accepts it.
   DraftTest test(const Candidate& draft, const Case& input, const std::function<void(Examination&)>& stages);
 
-  [[nodiscard]] std::vector<Case> timed_at(const Shape& shape) const;
   [[nodiscard]] std::vector<Case> gate_at(const Shape& shape) const;
 
   const Problem& problem_;

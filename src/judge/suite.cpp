@@ -44,6 +44,11 @@ Suite::Suite(const Problem& problem, bool emulated)
   });
 }
 
+std::vector<Case> Suite::timed_at(const Shape& shape) const {
+  const std::vector<Case> cases = cases_at(benchmarks_, shape);
+  return cases.empty() ? std::vector{problem_.every_family(shape).front()} : cases;
+}
+
 std::vector<Case> Suite::gate(const std::vector<Shape>& shapes) const {
   std::vector<Case> cases;
   for (const Shape& shape : shapes) add(cases, problem_.every_family(shape));
@@ -60,8 +65,7 @@ std::vector<Case> Suite::gate(const std::vector<Shape>& shapes) const {
 }
 
 std::vector<Case> Suite::stress_cases(const Shape& shape) const {
-  const std::vector<Case> timed = cases_at(benchmarks_, shape);
-  Case input = timed.empty() ? problem_.every_family(shape).front() : timed.front();
+  Case input = timed_at(shape).front();
   if (problem_.torch) input.shape = cut_batch(problem_, shape, kMostStressedBytes, 2);
   std::vector<Case> cases;
   for (const Stress stress : problem_.stresses) {

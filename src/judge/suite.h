@@ -16,6 +16,9 @@ class Suite {
   [[nodiscard]] const std::vector<Case>& benchmarks() const { return benchmarks_; }
   [[nodiscard]] const std::vector<Case>& small() const { return problem_.small; }
 
+  // The benchmarks at a shape, or its first family where it does not score.
+  [[nodiscard]] std::vector<Case> timed_at(const Shape& shape) const;
+
   // The full gate of a would-be champion of `shapes`: every family there, other batches and ragged sizes next to them,
   // the problem's tests, and the stress cases. Any shape that its plan accepts may be routed to it one day.
   [[nodiscard]] std::vector<Case> gate(const std::vector<Shape>& shapes) const;

@@ -44,9 +44,7 @@ std::string describe(const ShapeResult& result, bool emulated) {
 }  // namespace
 
 bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion) {
-  std::vector<Case> cases = cases_at(exam.suite.benchmarks(), shape);
-  if (cases.empty()) cases = {exam.problem.every_family(shape).front()};  // a shape that does not score
-  return race_on(exam, cases, stage, champion);
+  return race_on(exam, exam.suite.timed_at(shape), stage, champion);
 }
 
 bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, const Champion* champion) {
