@@ -3,6 +3,7 @@
 
 #include <hone/memory.cuh>
 #include <hone/opaque.cuh>
+#include <hone/sync.cuh>
 #include <hone/wgmma.cuh>
 
 constexpr int kTileRows = 16;  // a warp's part of a panel at one time
@@ -12,6 +13,24 @@ __forceinline__ int lane() { return thread_from_here() % 32; }
 
 // For a tight loop. The shuffle keeps it in a register.
 __forceinline__ int held_lane() { return __shfl_sync(kFullWarp, lane(), lane()); }
+
+// One for the warp, once all of its lanes are here.
+__forceinline__ void warp_arrives(Barrier& barrier) {
+  __syncwarp();
+  if (lane() == 0) barrier.arrive();
+}
+
+// Rows of 128 bytes, swizzled as in a Tile.
+template <typename T, int kCount>
+struct alignas(1024) Swizzled {
+  static constexpr int kColumns = 128 / sizeof(T);
+  T values[kCount][kColumns];
+
+  // `first` is a multiple of 8. It is given apart, since the swizzle does not depend on it.
+  __forceinline__ T& at(int first, int row, int column) {
+    return (values + first)[row][column ^ (row & 7) * (kColumns / 8)];
+  }
+};
 
 // 16 rows of 32 columns, in the layout of the sums of four products. The order of the rows avoids bank conflicts.
 template <typename Real>

@@ -20,14 +20,10 @@
 // which strip, or when.
 #include <hone/plan.cuh>
 
+#include "clear_flags.cuh"
 #include "pairs/loader.cuh"
 #include "pairs/storer.cuh"
 #include "pairs/worker.cuh"
-
-__global__ void clear_tickets(int* tickets, int count) {
-  let_next_step_start();
-  if (grid_thread() < count) tickets[grid_thread()] = 0;
-}
 
 template <int kWorkerRegisters>
 __global__ void __launch_bounds__(kThreads, 1)
@@ -57,7 +53,7 @@ HONE_PLAN(Plan& plan, const Qr& io) {
   const int64_t pairs = min(strips, static_cast<int64_t>(plan.device.multiprocessors / 2));
   const auto tickets = plan.scratch<int>(1 + parcel_count);
   const auto parcels = plan.scratch<uint32_t>(parcel_count * parcel_bands(io.n) * kBandWords);
-  plan.launch(kernel("clear_tickets"), {.grid = parcel_count / 256 + 1, .block = 256}, tickets, 1 + parcel_count);
+  plan.launch(kernel("clear_flags"), {.grid = parcel_count / 256 + 1, .block = 256}, tickets, 1 + parcel_count);
   plan.launch(kernel("factor_in_pairs", 240),
               {.grid = 2 * pairs, .block = kThreads, .shared = sizeof(Shared), .cluster = 2, .dependent = true},
               tiles_of(io.a, io.batch, io.n, io.n, kWidth), tiles_of(io.h, io.batch, io.n, io.n, kWidth), io.h, io.tau,

@@ -1,9 +1,8 @@
 // The input families. Each is a formula for an entry of the lower triangle, which may draw on a product F F'.
 #pragma once
 
-#include <hone/random.cuh>
-
 #include "entries.cuh"
+#include "judge/fraction.cuh"
 
 // The F of a family. That of a mixed batch is of low rank.
 enum class Factor { none, normal, positive, cosines, thin };
@@ -33,8 +32,6 @@ inline Factor factor_of(Family family) {
 }
 
 inline int rank_of(Factor factor, int n) { return factor == Factor::thin ? max(1, min(n / 8, 64)) : n; }
-
-inline float fraction(Random random) { return random.below(1 << 24) * 0x1p-24f; }
 
 inline float fade(int i, int n, float decades) { return exp10f(-decades * i / max(n - 1.0f, 1.0f)); }
 

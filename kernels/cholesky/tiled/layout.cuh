@@ -5,6 +5,8 @@
 #include <hone/narrow.cuh>
 #include <hone/plan.cuh>
 
+#include "uniform.cuh"
+
 namespace tiled {
 
 constexpr int kTile = 128;  // the rows and columns of a task
@@ -18,8 +20,7 @@ constexpr int kRingSlots = 8;
 
 __forceinline__ int lane() { return threadIdx.x % 32; }
 
-// Shows the compiler that all lanes hold the same value.
-__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
+using ::uniform;
 
 // One arrival for all that the warp has done.
 __forceinline__ void arrive_as_warp(Barrier& barrier) {

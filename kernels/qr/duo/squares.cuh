@@ -4,15 +4,14 @@
 #include <hone/memory.cuh>
 #include <hone/mma.cuh>
 
+#include "uniform.cuh"
+
 constexpr int kSide = 8;  // of a square: the columns of a panel, and the rows of a tile
 
 using Pair = Vector<double, 2>;  // a lane's part of a square
 using Line = Vector<double, kSide>;
 
 __forceinline__ int lane() { return threadIdx.x % 32; }
-
-// Once the compiler knows that a value is the same in all lanes, a branch on it needs no reconvergence.
-__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
 // Two squares, one over the other.
 struct Tile64 {

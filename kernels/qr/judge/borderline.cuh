@@ -3,7 +3,7 @@
 // Each matrix has a structure of that kind, and weights for its columns that may fall anywhere near such a choice.
 #pragma once
 
-#include <hone/random.cuh>
+#include "judge/fraction.cuh"
 
 // clang-format off
 enum class Structure {
@@ -13,8 +13,6 @@ enum class Structure {
   toeplitz, lower, difference, count
 };
 // clang-format on
-
-inline float uniform(Random random) { return random.below(1 << 24) * 0x1p-24f; }
 
 // Each reflector meets the last column in the last three rows, and at right angles, so its weight is all rounding
 // error.
@@ -32,7 +30,7 @@ inline float structured_entry(Structure structure, float shape, Random matrix, i
   const int below = row - column;
   switch (structure) {
     case Structure::positive:
-      return uniform(own);
+      return fraction(own);
     case Structure::shifted:
       return constant + exp10f(-3 * shape) * noise;
     case Structure::signs:
@@ -98,6 +96,6 @@ inline float borderline_entry(Random matrix, int64_t index, int64_t batch, int r
   const Random draws = matrix[m + 2];
   const int count = static_cast<int>(strict ? Structure::toeplitz : Structure::count);
   const auto structure = static_cast<Structure>(batch >= count ? index % count : draws[0].below(count));
-  return structured_entry(structure, uniform(draws[1]), matrix, row, column, m, n) *
-         column_weight(draws[2].below(4), uniform(draws[3]), column, n);
+  return structured_entry(structure, fraction(draws[1]), matrix, row, column, m, n) *
+         column_weight(draws[2].below(4), fraction(draws[3]), column, n);
 }

@@ -13,6 +13,7 @@
 #include <hone/wgmma.cuh>
 
 #include "bands.cuh"
+#include "uniform.cuh"
 
 constexpr int kRows = 1024, kBlockRows = kRows / 2;
 constexpr int kWidth = 32, kPanels = kRows / kWidth;  // a panel's columns, and a band's rows
@@ -20,9 +21,6 @@ constexpr int kBands = kBlockRows / kWidth;           // of a block
 constexpr int kSeats = 4, kSteps = kPanels / kSeats;  // a step has one band of each seat
 constexpr int kStepRows = 2 * kWidth;                 // in a block
 constexpr int kWorkerWarps = 8, kWorkers = 32 * kWorkerWarps, kThreads = kWorkers + 128;
-
-// For a value that is the same in all lanes. Once the compiler knows that, a branch on it needs no reconvergence.
-__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
 __forceinline__ int block_rank() { return blockIdx.x % 2; }
 __forceinline__ int seat_of(int group) { return 2 * group + block_rank(); }
@@ -42,24 +40,6 @@ enum NamedBarrier {
 };
 
 __forceinline__ void workers_meet() { barrier_sync(kWorkersMeet, kWorkers); }
-
-// One for the warp, once all of its lanes are here.
-__forceinline__ void warp_arrives(Barrier& barrier) {
-  __syncwarp();
-  if (lane() == 0) barrier.arrive();
-}
-
-// Rows of 128 bytes, swizzled as in a Tile.
-template <typename T, int kCount>
-struct alignas(1024) Swizzled {
-  static constexpr int kColumns = 128 / sizeof(T);
-  T values[kCount][kColumns];
-
-  // `first` is a multiple of 8. It is given apart, since the swizzle does not depend on it.
-  __forceinline__ T& at(int first, int row, int column) {
-    return (values + first)[row][column ^ (row & 7) * (kColumns / 8)];
-  }
-};
 
 // A block's rows of 32 columns.
 using Columns = Swizzled<float, kBlockRows>;

@@ -27,6 +27,7 @@
 
 #include <hone/plan.cuh>
 
+#include "clear_flags.cuh"
 #include "strips/strip.cuh"
 
 HONE_KNOB(kSpareRegisters, 96, {64, 80, 96, 112});  // beside the strip; decides how many blocks share a multiprocessor
@@ -45,11 +46,6 @@ __forceinline__ Turn turn_of(int ticket, int batch, int steps, int group = kGrou
   const int in_group = group * steps, first = ticket / in_group * group;
   const int matrices = min(group, batch - first);
   return {first + ticket % in_group % matrices, ticket % in_group / matrices};
-}
-
-__global__ void clear_flags(int* flags, int count) {
-  let_next_step_start();
-  if (grid_thread() < count) flags[grid_thread()] = 0;
 }
 
 constexpr int resident_blocks(int slots) {

@@ -7,6 +7,7 @@
 #include <hone/sync.cuh>
 
 #include "pairwise.cuh"
+#include "uniform.cuh"
 
 constexpr int kWidth = 32;      // columns in a strip, and so reflectors in a panel
 constexpr int kTileRows = 16;   // a panel's top square is two tiles
@@ -14,9 +15,6 @@ constexpr int kSchedulers = 4;  // in a multiprocessor, each with a tensor core.
 
 __forceinline__ int lane() { return threadIdx.x % 32; }
 __forceinline__ int warp() { return threadIdx.x / 32; }
-
-// For a value that is the same in all lanes. Once the compiler knows that, a branch on it needs no reconvergence.
-__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
 // So many tiles hold these rows and any top square among them.
 constexpr int tiles_for(int rows) { return 2 * ceil_div(rows, kWidth); }

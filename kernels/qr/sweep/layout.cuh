@@ -29,24 +29,6 @@ __forceinline__ int warp() { return __shfl_sync(kFullWarp, static_cast<int>(thre
 
 __forceinline__ void workers_meet() { barrier_sync(kWorkersMeet, kWorkers); }
 
-// One for the warp, once all of its lanes are here.
-__forceinline__ void warp_arrives(Barrier& barrier) {
-  __syncwarp();
-  if (lane() == 0) barrier.arrive();
-}
-
-// Rows of 128 bytes, swizzled as in a Tile.
-template <typename T, int kRows>
-struct alignas(1024) Swizzled {
-  static constexpr int kColumns = 128 / sizeof(T);
-  T values[kRows][kColumns];
-
-  // `first` is a multiple of 8. It is given apart, since the swizzle does not depend on it.
-  __forceinline__ T& at(int first, int row, int column) {
-    return (values + first)[row][column ^ (row & 7) * (kColumns / 8)];
-  }
-};
-
 // 32 columns of a matrix.
 using Columns = Swizzled<float, kN>;
 

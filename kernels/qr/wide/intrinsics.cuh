@@ -8,13 +8,12 @@
 #include <hone/opaque.cuh>
 #include <hone/wgmma.cuh>
 
+#include "uniform.cuh"
+
 __forceinline__ int lane_id() { return threadIdx.x % 32; }
 __forceinline__ int lane_g() { return threadIdx.x % 32 / 4; }
 __forceinline__ int lane_t() { return threadIdx.x % 4; }
 __forceinline__ int warp_in_group() { return threadIdx.x / 32 % 4; }
-
-// Tells the compiler that all lanes agree.
-__forceinline__ int uniform(int value) { return __shfl_sync(kFullWarp, value, 0); }
 
 // From L2, since bulk copies go past L1.
 template <typename T>
