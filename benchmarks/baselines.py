@@ -116,3 +116,8 @@ def cholesky(a: Tensor) -> tuple[Tensor, Tensor]:
     if not a.is_cuda:
         info = torch.linalg.cholesky_ex(a.masked_fill(a.isinf(), torch.nan)).info
     return factor.nan_to_num_(), info
+
+
+def eigh(a: Tensor) -> tuple[Tensor, Tensor]:
+    values, vectors = torch.linalg.eigh(a)
+    return vectors, values

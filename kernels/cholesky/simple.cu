@@ -1,13 +1,7 @@
 // Cholesky of any size by Gaussian elimination in FP64, which eliminate.cuh has. That leaves multipliers below the
 // diagonal and pivots on it. A column of L is a column of multipliers times the root of its pivot.
 #include "eliminate.cuh"
-
-__global__ void widen_symmetric(const float* a, double* work, int64_t count, int n) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) {
-    const auto [matrix, row, column] = locate(i, n, n);
-    work[i] = a[(matrix * n + max(row, column)) * n + min(row, column)];
-  }
-}
+#include "widen_symmetric.cuh"
 
 __global__ void write_info(const double* work, int32_t* info, int batch, int64_t n) {
   for (int64_t i = grid_thread(); i < batch; i += grid_threads()) {

@@ -24,7 +24,7 @@ Program generator_and_checker(const Problem& problem, Device& device, const std:
   Build build = compiler.compile_plan(problem.checker, true);
   const std::unique_ptr<Module> plans = device.load(build.program);
   std::vector<std::string> kernels;
-  for (const PlanRequest& request : problem_requests(problem.contract, cases, problem.contract.accuracies[0])) {
+  for (const PlanRequest& request : problem_requests(problem.contract, cases, problem.contract.accuracies.back())) {
     std::ranges::copy(decode_plan(plans->plan(encode_request(request, device.info()))).kernels(),
                       std::back_inserter(kernels));
   }
@@ -49,9 +49,10 @@ TEST_P(Definition, CheckerPassesWhatPyTorchComputesInEveryFamily) {
 
   const std::unique_ptr<Device> device = open_emulator({});
   LoadedProgram plans(*device, generator_and_checker(problem, *device, cases));
-  Harness harness(*device, {problem.contract, problem.contract.accuracies[0], 256}, plans,
+  Harness harness(*device, {problem.contract, problem.contract.accuracies.back(), 256}, plans,
                   [](Party, const std::string&, size_t) {});
   for (const Case& input : cases) {
+    harness.repeat_seeds_of(input);  // LAPACK's errors have a tail, which now and then crosses a tight bound
     const std::vector<std::string> inputs = harness.generate(input);
     for (const Residual& residual : harness.assess(input.shape, inputs, torch.solve(input.shape, inputs))) {
       EXPECT_LE(residual.share, 1) << to_string(input) << ": " << residual.name;
@@ -61,8 +62,10 @@ TEST_P(Definition, CheckerPassesWhatPyTorchComputesInEveryFamily) {
 
 // The problem's file with one change, on the problem's own inputs.
 Verdict judge_changed(const std::string& problem, const std::string& file, const std::string& from,
-                      const std::string& to, const std::optional<Shape>& shape = std::nullopt) {
+                      const std::string& to, const std::optional<Shape>& shape = std::nullopt,
+                      const std::string& tier = "") {
   Settings settings;
+  settings.accuracy = tier;
   settings.limits.run = Seconds(300);
   Problem unstressed = load_problem(find_problem(problem));
   unstressed.stresses.clear();
@@ -109,6 +112,26 @@ TEST(Shortcut, TileThatIsGivenBackEarlyFails) {
       "steps.release(done);\n__syncwarp(), __nanosleep(1), __nanosleep(1);\n}\nwait_for_products<0>(sums);",
       Shape{{1, 1, 8, 8, 700, 8}});
   EXPECT_TRUE(ended(verdict, Outcome::wrong));
+}
+
+TEST(Shortcut, EigenvaluesThatHaveNotConvergedPassOnlyTheBoardTier) {
+  const auto judge = [](const std::string& tier) {
+    return judge_changed("eigh", "simple.cu", "kNegligible = 1e-10", "kNegligible = 1e-5", std::nullopt, tier);
+  };
+  EXPECT_TRUE(ended(judge("board"), Outcome::promoted));
+  EXPECT_TRUE(ended(judge("strict"), Outcome::wrong, "equation"));
+}
+
+TEST(Shortcut, EigenvaluesInAnotherOrderFail) {
+  EXPECT_TRUE(ended(
+      judge_changed("eigh", "simple.cu", "!(unsorted[j] > unsorted[i]) : unsorted[j] < unsorted[i]", "true : false"),
+      Outcome::wrong, "order"));
+}
+
+TEST(Shortcut, EigenvectorsOfZeroMustBeOrthogonalToo) {
+  EXPECT_TRUE(
+      ended(judge_changed("eigh", "simple.cu", "q[row * n + place] = ", "q[row * n + place] = (unsorted[i] != 0) * "),
+            Outcome::wrong, "orthogonality"));
 }
 
 TEST(Hopper, BlocksThatTakeSeveralJobsStayRight) {

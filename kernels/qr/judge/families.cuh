@@ -3,10 +3,9 @@
 #pragma once
 
 #include <hone/random.cuh>
-#include <hone/reduce.cuh>
 
 #include "judge/borderline.cuh"
-#include "judge/form_q.cuh"
+#include "judge/random_q.cuh"
 
 // Six in twelve matrices of a mixed batch are dense.
 inline Family draw_family(Random random) {
@@ -92,20 +91,6 @@ __global__ void fill_input(float* a, int64_t count, int m, int n, Family family,
   }
 }
 
-__global__ void fill_normal(double* values, int64_t count, const uint64_t* seed) {
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) values[i] = Random{~*seed}[i].normal();
-}
-
-// Turns each column of normal numbers into the reflector that QR would make of it. Their product is uniformly random.
-__global__ void make_random_reflectors(double* h, double* tau, int m, int n) {
-  const int64_t j = blockIdx.x;
-  double sum = 0;
-  for (int64_t row = j + threadIdx.x; row < m; row += blockDim.x) sum += h[row * n + j] * h[row * n + j];
-  const double alpha = h[j * n + j], beta = -copysign(sqrt(block_reduce(sum)), alpha);
-  for (int64_t row = j + 1 + threadIdx.x; row < m; row += blockDim.x) h[row * n + j] /= alpha - beta;
-  tau[j] = beta == 0 ? 0 : (beta - alpha) / beta;
-}
-
 // Kahan's triangle in blocks of 64: every pivot looks harmless, yet each block is nearly singular.
 __global__ void fill_kahan(double* r, int m, int n) {
   for (int64_t i = grid_thread(); i < int64_t{m} * n; i += grid_threads()) {
@@ -145,13 +130,11 @@ inline void plan_inputs(Plan& plan, Buffer<float> a, int batch, int m, int n, co
     const int64_t factor_size = static_cast<int64_t>(max(m, n)) * rank;
     const auto factor = plan.scratch<double>(batch * factor_size);
     const Matrix g(factor, rank, factor_size);
-    plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, batch * factor_size, draw.seed);
+    plan.launch(kernel("fill_normal"), elementwise(plan, count), factor, 0, batch * factor_size, draw.seed);
     plan.gemm({m, n, rank, batch, g, g.transposed(), {product, n, size}, 1, 0, Compute::f64});
   } else if (rotated) {
-    const auto work = plan.scratch<double>(size), tau = plan.scratch<double>(k), q = plan.scratch<double>(size);
-    plan.launch(kernel("fill_normal"), elementwise(plan, size), work, size, draw.seed);
-    plan.launch(kernel("make_random_reflectors"), {.grid = k, .block = m > 8192 ? 1024 : 64}, work, tau, m, k);
-    QFormer(plan, 1, m, k).form(work, tau, q, 1);
+    const auto work = plan.scratch<double>(size), q = plan.scratch<double>(size);
+    RandomQ(plan, 1, m, k).draw(work, q, 0, 1, draw.seed);
     if (draw.family == Family::kahan) {
       plan.launch(kernel("fill_kahan"), elementwise(plan, size), work, k, n);
     } else {
