@@ -153,6 +153,7 @@ std::string PromptWriter::render_turn(const PromptContext& context, const std::s
        {"time", time_of(parent)},
        {"to_beat", turn.to_beat < 0.995 * time || time.count() == 0 ? time_or_nothing(turn.to_beat, emulated_) : ""},
        {"floor", time_or_nothing(context.target.floor, false)},
+       {"baselines", describe_baselines(context.target.baselines)},
        {"gate_use", is_correct(parent.verdict.outcome) ? worst_gate_use(parent.verdict) : ""},
        {"knobs", to_string(parent.proposal.candidate.knobs)},
        {"files", file_values(files)},

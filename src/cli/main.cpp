@@ -42,7 +42,7 @@ class ParserFlags : public Flags {
     app_.add_option_function<std::string>(name, [&target](const std::string& value) { target = value; }, help);
   }
   void repeated(const std::string& name, std::vector<std::string>& target, const std::string& help) override {
-    app_.add_option(name, target, help)->allow_extra_args(false);
+    app_.add_option(name, target, help)->allow_extra_args(!name.starts_with('-'));
   }
   void flag(const std::string& name, bool& target, const std::string& help) override {
     app_.add_flag(name, target, help);

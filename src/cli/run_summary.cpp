@@ -47,6 +47,16 @@ Json run_json(const RunResult& result) {
   return out;
 }
 
+std::string outcome_text(const RunResult& result) {
+  const Spend& spend = result.spend;
+  std::vector<std::string> counts;
+  for (const auto& [outcome, count] : by_name(result.outcomes)) counts.push_back(fmt::format("{} {}", count, outcome));
+  return fmt::format("Run {} ended after {}: {}.\n{} attempts{}{}; {} tokens, {}\n\n{}", number(result.run),
+                     format_duration(spend.time), result.ending.reason, spend.attempts, counts.empty() ? "" : ": ",
+                     join(counts, ", "), spend.usage.tokens(), format_cost(spend.usage),
+                     champions_text(result.bench, result.champions));
+}
+
 std::string races_text(const std::string& heading, const std::vector<RaceSummary>& races) {
   if (races.empty()) return "";
   Table table({heading, "shape", ">speedup", "interval", "against", "idea"});
@@ -82,16 +92,18 @@ std::string suggestions_text(const Context& context, const RunReview& review) {
 
 }  // namespace
 
+void print_profiled_summary(const Context& context, const std::vector<RunResult>& results) {
+  Json runs = Json::array();
+  std::ranges::transform(results, std::back_inserter(runs), run_json);
+  if (context.json()) return print_json({{"runs", runs}});
+  for (const RunResult& result : results) print("\n" + bench_line(result.bench) + "\n" + outcome_text(result));
+  print("\nNext: " + context.command_line("export --profiled --package my_ops", false) + "\n");
+}
+
 void print_summary(const Context& context, const RunResult& result) {
   if (context.json()) return print_json(run_json(result));
   const Bench& bench = result.bench;
-  const Spend& spend = result.spend;
-  std::vector<std::string> counts;
-  for (const auto& [outcome, count] : by_name(result.outcomes)) counts.push_back(fmt::format("{} {}", count, outcome));
-  print(fmt::format("\nRun {} ended after {}: {}.\n{} attempts{}{}; {} tokens, {}\n\n{}", number(result.run),
-                    format_duration(spend.time), result.ending.reason, spend.attempts, counts.empty() ? "" : ": ",
-                    join(counts, ", "), spend.usage.tokens(), format_cost(spend.usage),
-                    champions_text(bench, result.champions)));
+  print("\n" + outcome_text(result));
   if (result.first_score && result.gain) {
     print(fmt::format("gain: {:.2f}x in paired races, from {}\n", *result.gain,
                       format_time(*result.first_score, bench.emulated)));

@@ -56,6 +56,22 @@ std::string kernels_table(const Verdict& verdict) {
   return table.text();
 }
 
+std::string baselines_text(const Bench& bench, const std::vector<Champion>& champions) {
+  std::string text;
+  for (const BenchShape& entry : bench.shapes) {
+    if (entry.baselines.empty()) continue;
+    const Champion* champion = champion_of(champions, entry.shape);
+    std::vector<std::string> ratios;
+    for (const auto& [name, time] : champion != nullptr ? entry.baselines : Baselines()) {
+      ratios.push_back(champion->time > time ? fmt::format("{:.2f} times SLOWER than {}", champion->time / time, name)
+                                             : fmt::format("{:.2f} times as fast as {}", time / champion->time, name));
+    }
+    text += fmt::format("At {}, {}.{}\n", to_string(entry.shape), describe_baselines(entry.baselines),
+                        ratios.empty() ? "" : " The champion is " + join(ratios, ", and ") + ".");
+  }
+  return text.empty() ? "" : "\n" + text;
+}
+
 }  // namespace
 
 std::string attempt_line(const Attempt& attempt) {
@@ -78,7 +94,8 @@ std::string champions_text(const Bench& bench, const std::vector<Champion>& cham
                held ? to_string(champion->candidate.knobs) : ""});
   }
   const std::optional<Micros> total = score(bench, champions);
-  return table.text() + (total ? "score: " + format_time(*total, bench.emulated, worst_error(champions)) + "\n" : "");
+  return table.text() + (total ? "score: " + format_time(*total, bench.emulated, worst_error(champions)) + "\n" : "") +
+         baselines_text(bench, champions);
 }
 
 std::string results_text(const Verdict& verdict, bool emulated, bool with_steps) {

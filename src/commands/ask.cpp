@@ -8,6 +8,7 @@ namespace hone {
 AskResult ask(Project& project, const AskRequest& request) {
   Session session(project);
   if (request.shape) require_benchmark(session.bench(), *request.shape);
+  session.time_baselines();
   const RunContext context = session.begin("ask", choice_of_problem(project.overrides()));
   AttemptRecorder recorder(context, request.on_seed);
   Seeder(context, recorder, session.seed_plan(request.shape)).seed();

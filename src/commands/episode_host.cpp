@@ -124,6 +124,7 @@ EpisodeState EpisodeHost::start(OutsideCall wanted) {
     throw UsageError("the ledger has no kernel to start from on {}; run `{}` where that is", bench_.device,
                      project_.command_line("run --attempts 0"));
   }
+  if (session_) session_->time_baselines();
   const Run run = ledger_->add_run({.bench = bench_.id,
                                     .command = "episode",
                                     .driver = device_.driver,

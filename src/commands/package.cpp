@@ -65,6 +65,10 @@ void require_usable(std::vector<Member>& members, const std::vector<RangeWish>& 
     member.project.prefer_own_data_accuracy();
     member.project.accuracy();
   }
+  const auto is_module = [](Member& member) { return !member.project.problem().module.name.empty(); };
+  const auto is_patch = [](Member& member) { return member.project.problem().name == "patch"; };
+  if (std::ranges::any_of(members, is_module) && std::ranges::any_of(members, is_patch))
+    throw UsageError("a package with a module has a function patch(); rename the problem of that name");
   for (const RangeWish& wish : wishes) {
     if (std::ranges::any_of(members, [&](Member& member) { return wish.concerns(member.project.problem()); })) continue;
     throw UsageError("--range names {}{}{}, which no problem of this package has", wish.problem,

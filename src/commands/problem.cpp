@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "problem/board_task.h"
 #include "problem/folder.h"
+#include "problem/import.h"
 #include "support/python.h"
 
 namespace hone {
@@ -22,7 +22,7 @@ std::string why_no_torch() {
 CreatedProblem create(const Draft& draft) {
   const fs::path folder = write_problem(draft);
   const Problem problem = load_problem(folder);
-  CreatedProblem created{problem.name, draft.name, folder, {}, problem.blank};
+  CreatedProblem created{problem.name, draft.name, folder, {}, problem.blank, draft.choices};
   for (const auto& [name, content] : draft.files) created.files.push_back(name);
   return created;
 }
@@ -68,7 +68,7 @@ CreatedProblem new_problem(const NewProblemRequest& request) {
 }
 
 CreatedProblem import_problem(const ImportProblemRequest& request) {
-  return create(draft_from_task(request.task, request.name));
+  return create(draft_from(request.source, request.name));
 }
 
 bool ProblemCheck::ok() const { return std::ranges::all_of(test.trials, &Trial::ok); }

@@ -26,8 +26,8 @@ struct NewProblemRequest {
 };
 
 struct ImportProblemRequest {
-  fs::path task;                    // the folder of a GPU MODE task
-  std::optional<std::string> name;  // nothing: its board's
+  std::string source;               // as draft_from() takes it
+  std::optional<std::string> name;  // nothing: one that the source suggests
 };
 
 struct CreatedProblem {
@@ -35,8 +35,9 @@ struct CreatedProblem {
   std::string selector;  // what --problem takes to find it
   fs::path folder;
   std::vector<std::string> files;
-  bool blank = false;         // it has no kernel yet
-  std::string missing_torch;  // why the reference is in CUDA, if the request left that open
+  bool blank = false;                // it has no kernel yet
+  std::vector<std::string> choices;  // what an importer has chosen
+  std::string missing_torch;         // why the reference is in CUDA, if the request left that open
 };
 
 // Each writes a whole folder or nothing.

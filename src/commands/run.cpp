@@ -18,7 +18,9 @@ std::unique_ptr<Session> open_session(Project& project, const RunClock& clock, s
   RunEnding ending(clock);
   ending.limit_time(limit);
   try {
-    return std::make_unique<Session>(project);
+    auto session = std::make_unique<Session>(project);
+    session->time_baselines();
+    return session;
   } catch (const Interrupted&) {
     if (!ending.ending()) throw;
     throw Error("{} before a device was ready", ending.ending()->reason);
@@ -51,7 +53,7 @@ RunResult run_search(Project& project, const RunRequest& request) {
   const RunClock clock;
   const std::optional<Run> earlier = request.resume ? std::optional(run_to_resume(project, request.run)) : std::nullopt;
   const Settings& settings = project.settings();
-  const Budget given = earlier ? earlier->budget : settings.budget;
+  const Budget given = earlier ? earlier->budget : request.budget.value_or(settings.budget);
   const Models models = connect_models(settings, given);
   const std::unique_ptr<Session> session = open_session(project, clock, given.time);
   const Bench& bench = session->bench();
@@ -59,7 +61,8 @@ RunResult run_search(Project& project, const RunRequest& request) {
   const std::unique_ptr<AutoSubmitter> submitter = session->auto_submitter();
 
   RunContext context = earlier ? session->resume(*earlier)
-                               : session->begin("run", project.overrides(), budget_of(settings, bench.emulated));
+                               : session->begin("run", project.overrides(),
+                                                request.budget.value_or(budget_of(settings, bench.emulated)));
   context.clock.start = clock.start;
   if (request.on_start) request.on_start(context.run, bench);
 

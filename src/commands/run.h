@@ -27,7 +27,8 @@ struct RunStatus {
 // The callbacks may be empty. All but the first are called from other threads, several at once.
 struct RunRequest {
   bool resume = false;
-  std::optional<RunId> run;  // to resume; otherwise the problem's last
+  std::optional<RunId> run;      // to resume; otherwise the problem's last
+  std::optional<Budget> budget;  // in the place of the settings'
 
   std::function<void(const Run&, const Bench&)> on_start;
   AttemptRecorder::Observer on_attempt;

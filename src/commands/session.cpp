@@ -66,6 +66,14 @@ std::unique_ptr<AutoSubmitter> Session::auto_submitter() const {
   return submitter;
 }
 
+void Session::time_baselines() {
+  for (BenchShape& entry : bench_.shapes) {
+    if (!entry.baselines.empty()) continue;
+    entry.baselines = evaluator_->time_baselines(entry.shape);
+    for (const auto& [name, time] : entry.baselines) ledger_->set_baseline(bench_.id, entry.shape, name, time);
+  }
+}
+
 RunContext Session::begin(const std::string& command, const std::vector<std::string>& overrides, const Budget& budget) {
   const Run run = ledger_->add_run({.bench = bench_.id,
                                     .command = command,

@@ -27,6 +27,9 @@ class Session {
   // Nothing unless the settings ask a run to submit its champions. Throws UsageError if it could not.
   [[nodiscard]] std::unique_ptr<AutoSubmitter> auto_submitter() const;
 
+  // Times PyTorch at the shapes where the ledger lacks that. A run that begins afterwards knows the times.
+  void time_baselines();
+
   // Records a new run. The result must not outlive the Session.
   RunContext begin(const std::string& command, const std::vector<std::string>& overrides = {},
                    const Budget& budget = {});

@@ -29,6 +29,12 @@ std::string format_call_cost(const Usage& usage) {
   return usage.unpriced_calls > 0 ? format_cost(usage) : fmt::format("${:.4f}", usage.usd);
 }
 
+std::string describe_baselines(const Baselines& baselines) {
+  std::vector<std::string> parts;
+  for (const auto& [name, time] : baselines) parts.push_back(name + " takes " + format_time(time, false));
+  return join(parts, " and ");
+}
+
 std::string bench_line(const Bench& bench) {
   return fmt::format("{} at {} accuracy on {}{} ({})", bench.problem, bench.accuracy, bench.emulated ? "the " : "",
                      bench.device, bench.compiler);

@@ -39,10 +39,18 @@ struct Proposal {
   Usage usage;
 };
 
+using Baselines = std::map<std::string, Micros>;  // the times of PyTorch, by how it is run
+
+constexpr const char *kEagerBaseline = "eager PyTorch", *kCompiledBaseline = "torch.compile";
+
+// "eager PyTorch takes 12.0 µs and torch.compile takes 8.0 µs". Empty if there are none.
+std::string describe_baselines(const Baselines& baselines);
+
 struct BenchShape {
   Shape shape;
   int weight = 0;  // its number of cases
   Micros floor{};
+  Baselines baselines;
 };
 
 // The conditions under which times compare.

@@ -41,6 +41,11 @@ double Contract::evaluate(const Formula& formula, const Shape& shape) const {
   return real_value(parse_formula(formula, dims), shape);
 }
 
+int64_t Contract::least_of(const std::string& dim) const {
+  if (const auto listed = choices.find(dim); listed != choices.end()) return std::ranges::min(listed->second);
+  return least.contains(dim) ? least.at(dim) : 1;
+}
+
 size_t Contract::buffer_of(size_t input) const {
   if (!inputs.at(input).is_inout()) return input;
   return inputs.size() + (std::ranges::find(outputs, inputs[input].name, &Tensor::name) - outputs.begin());
@@ -90,7 +95,8 @@ std::string Contract::objection(const Shape& shape) const {
   if (shape.dims.size() != dims.size()) return "write " + join(dims, "x");
   for (size_t i = 0; i < dims.size(); ++i) {
     const auto listed = choices.find(dims[i]);
-    if (listed == choices.end() && shape.dims[i] < 1) return dims[i] + " is at least 1";
+    if (listed == choices.end() && shape.dims[i] < least_of(dims[i]))
+      return fmt::format("{} is at least {}", dims[i], least_of(dims[i]));
     if (listed != choices.end() && std::ranges::count(listed->second, shape.dims[i]) == 0) {
       return fmt::format("{} is one of {}", dims[i], fmt::join(listed->second, ", "));
     }

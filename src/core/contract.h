@@ -44,9 +44,12 @@ struct Contract {
   std::vector<std::string> residuals;   // the checker gives each as a share of its bound
   Formula flops;
   std::map<std::string, std::vector<int64_t>> choices;  // the dimensions that take only these values
+  std::map<std::string, int64_t> least;                 // the dimensions that start above 1
   bool lossy = false;                                   // the checker also gives the error, after the residuals
 
   std::vector<std::string> deterministic;  // the tiers that demand the same bits from the same input
+
+  [[nodiscard]] int64_t least_of(const std::string& dim) const;
 
   // The number of the buffer that holds an input during a call: its own, or for an `inout` its output's.
   [[nodiscard]] size_t buffer_of(size_t input) const;

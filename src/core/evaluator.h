@@ -30,6 +30,9 @@ class Evaluator {
   // A failed candidate is a verdict. Only a fault of the machine throws.
   virtual Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) = 0;
 
+  // Of a problem.py on a GPU. A way of running it that fails is left out, with a warning.
+  virtual Baselines time_baselines(const Shape& /*shape*/) { return {}; }
+
   // The hardware counters of one kernel of a correct candidate, as lines of text. Empty where none can be read.
   virtual std::string counters(const Candidate& /*candidate*/, const Shape& /*shape*/, const std::string& /*kernel*/) {
     return "";

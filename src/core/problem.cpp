@@ -12,7 +12,7 @@ namespace hone {
 
 Tolerance TorchSource::tolerance_of(const Tensor& output) const {
   const auto own = tolerances.find(output.name);
-  return own != tolerances.end() ? own->second : Tolerance{rtol, atol};
+  return own != tolerances.end() ? own->second : tolerance;
 }
 
 bool TorchSource::has_check() const { return contains("\n" + modules.at("problem"), "\ndef check("); }
@@ -73,8 +73,10 @@ std::string describe_tolerance(const Problem& problem) {
   std::vector<std::string> lines;
   for (const Tensor& output : problem.contract.outputs) {
     const Tolerance tolerance = problem.torch->tolerance_of(output);
-    lines.push_back(fmt::format("Each element of {} must be within {:g} + {:g} * abs(wanted).", output.name,
-                                tolerance.atol, tolerance.rtol));
+    const std::string rms =
+        tolerance.rms > 0 ? fmt::format(" + {:g} * the root mean square of {}", tolerance.rms, output.name) : "";
+    lines.push_back(fmt::format("Each element of {} must be within {:g} + {:g} * abs(wanted){}.", output.name,
+                                tolerance.atol, tolerance.rtol, rms));
   }
   return join(lines, "\n");
 }

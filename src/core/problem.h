@@ -15,15 +15,15 @@ namespace hone {
 
 constexpr size_t kMostResiduals = 63;
 
-// An element passes if it is within atol + rtol * abs(wanted).
+// An element passes if it is within atol + rtol * abs(wanted) + rms * the root mean square of all that is wanted.
 struct Tolerance {
-  double rtol = 0, atol = 0;
+  double rtol = 0, atol = 0, rms = 0;
 };
 
 // The generator and the reference of a problem that gives them as PyTorch functions, in problem.py.
 struct TorchSource {
   std::map<std::string, std::string> modules;   // the folder's Python files, by module name
-  double rtol = 0, atol = 0;                    // of the outputs that have no tolerance of their own
+  Tolerance tolerance;                          // of the outputs that have no tolerance of their own
   std::map<std::string, Tolerance> tolerances;  // of the others, by name
   std::vector<Case> first_cases;  // small ones, on which the functions are tried as soon as they are loaded
 
@@ -43,6 +43,14 @@ struct ShippedKernel {
 struct Convention {
   std::vector<std::string> takes;  // every input and argument, and the outputs that the caller allocates
   std::vector<std::string> returns;
+  std::map<std::string, std::string> places;  // for data that nests: the keys that lead to each of `takes`, in JSON
+};
+
+// The nn.Module whose forward pass a problem is.
+struct TorchModule {
+  std::string name;                 // of its class; empty if the problem is no module's
+  std::vector<std::string> inputs;  // where a call has each: "x", "pair.0" or "self.norm.weight"
+  std::string source;               // of a file that defines the class, if there is one
 };
 
 // A leaderboard of GPU MODE's.
@@ -89,6 +97,7 @@ struct Problem {
   bool blank = false;     // it comes without a kernel: the one above declines everything, and a model writes the first
   Convention call;
   std::string backward;  // the problem that gives its gradients, as problem.yaml names it; may be empty
+  TorchModule module;
   std::optional<Board> board;
   std::vector<Reference> references;
 

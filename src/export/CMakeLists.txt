@@ -1,15 +1,7 @@
-hone_component(export PUBLIC hone_core PRIVATE hone_judge nlohmann_json::nlohmann_json spdlog::spdlog)
+hone_component(export PUBLIC hone_core PRIVATE hone_judge hone_problem nlohmann_json::nlohmann_json spdlog::spdlog)
 hone_embed(export/compare.py)
 hone_embed(export/launcher/launcher.cpp)
 hone_embed(export/plan_format.cuh ${PROJECT_SOURCE_DIR}/kernels/include/hone/plan_format.cuh)
-
-file(GLOB modules CONFIGURE_DEPENDS runtime/*.py)
-set(table "")
-foreach(module ${modules})
-  cmake_path(GET module STEM name)
-  hone_embed(export/runtime/${name}.py)
-  string(APPEND table "{\"${name}\",\n#include \"export/runtime/${name}.py.inc\"\n},\n")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/export/runtime.inc CONTENT "${table}" @ONLY)
+hone_embed_python(export/runtime)
 
 add_subdirectory(launcher)

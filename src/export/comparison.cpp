@@ -80,6 +80,7 @@ Comparison::Comparison(const Problem& problem, const std::string& accuracy, cons
   write_file(folder_.path() / "compare.py", kScript);
   Problem checked = problem;
   if (checked.board) checked.board->returns.clear();  // the checker needs every output
+  checked.call.places.clear();                        // compare.py has only the tensors
   write_file(folder_.path() / "export.py", make_export(checked, accuracy, routes, destination_of(problem, {})));
   if (problem.torch) {
     for (const auto& [name, text] : reference_modules(*problem.torch))

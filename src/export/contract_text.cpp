@@ -32,21 +32,23 @@ std::string contract_text(const Problem& problem, const std::vector<std::string>
     const bool is_given = std::ranges::count(given, tensor.name) > 0;
     tensors += tensor_text(contract, tensor, tensor.is_inout() ? "updated" : is_given ? "given output" : "new output");
   }
-  std::vector<std::string> choices, inferences;
+  std::vector<std::string> choices, least, inferences;
   for (const auto& [dim, values] : contract.choices) choices.push_back(python_string(dim) + ": " + python_list(values));
+  for (const auto& [dim, value] : contract.least) least.push_back(fmt::format("{}: {}", python_string(dim), value));
   for (const Inference& step : contract.inferences())
     inferences.push_back(fmt::format("({}, {}, {})", python_string(contract.dims[step.dim]), step.input, step.axis));
   return fmt::format(R"(Contract(
     dims={},
     batch_dim={},
     choices={{{}}},
+    least={{{}}},
     tensors=[
 {}    ],
     inferences=[{}],
 )
 )",
-                     python_list(contract.dims), python_string(problem.batch_dim), join(choices, ", "), tensors,
-                     join(inferences, ", "));
+                     python_list(contract.dims), python_string(problem.batch_dim), join(choices, ", "),
+                     join(least, ", "), tensors, join(inferences, ", "));
 }
 
 std::string python_type(const Contract& contract, const std::string& name) {

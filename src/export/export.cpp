@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "compile/compiler.h"
 #include "core/banned_word.h"
 #include "export/contract_text.h"
+#include "export/drop_in_text.h"
 #include "export/python_text.h"
 #include "export/routes_text.h"
 #include "export/runtime_text.h"
@@ -50,6 +52,7 @@ class Writer {
     for (size_t i = 0; i < call.takes.size(); ++i) {
       const std::string& name = call.takes[i];
       by_position[name] = call.takes.size() == 1 ? "data" : fmt::format("data[{}]", i);
+      if (call.places.contains(name)) by_position[name] = nested(name);
       by_name[name] = python_name(name);
       parameters.push_back(python_name(name) + ": " + python_type(problem_.contract, name));
     }
@@ -62,6 +65,19 @@ class Writer {
   }
 
  private:
+  // In such data an input's type can differ from case to case.
+  [[nodiscard]] std::string nested(const std::string& name) const {
+    std::string text = "data";
+    for (const nlohmann::json& key : nlohmann::json::parse(problem_.call.places.at(name)))
+      text += "[" +
+              (key.is_number() ? key.dump() : python_string(key.is_string() ? key.get<std::string>() : key.dump())) +
+              "]";
+    const std::vector<Tensor>& inputs = problem_.contract.inputs;
+    const auto input = std::ranges::find(inputs, name, &Tensor::name);
+    if (input == inputs.end() || input->role != Tensor::Role::plain) return text;
+    return fmt::format("{}.to(torch.{})", text, traits(input->element).torch);
+  }
+
   // `places` says where the function finds each thing that it takes.
   [[nodiscard]] std::string body(std::map<std::string, std::string> places) const {
     std::vector<std::string> arguments;
@@ -123,7 +139,7 @@ std::string function_name(const Problem& problem) {
   const std::string name = replace_all(problem.name, "-", "_");
   if (!is_identifier(name)) return "run";
   // It must hide nothing that the file uses.
-  const std::string runtime = runtime_text(false);
+  const std::string runtime = runtime_text(false, !problem.module.name.empty());
   const bool in_runtime = std::ranges::any_of(split_lines(runtime), [&](const std::string& line) {
     const std::string words = replace_all(line, ",", "") + " ";
     const bool imports = line.starts_with("import ") || line.starts_with("from ");
@@ -131,8 +147,10 @@ std::string function_name(const Problem& problem) {
            line.starts_with("def " + name + "(") || line.starts_with("class " + name + "(") ||
            line.starts_with("class " + name + ":") || (contains(line, " = ") && words.starts_with(name + " "));
   });
-  const bool taken = in_runtime || contains(kBuiltIns, " " + name + " ") ||
-                     contains(" allocate current_device custom_kernel ", " " + name + " ");
+  const bool taken =
+      in_runtime || contains(kBuiltIns, " " + name + " ") ||
+      contains(" allocate current_device custom_kernel ", " " + name + " ") ||
+      (!problem.module.name.empty() && contains(" patch MODULES ModelNew ORIGINAL REFERENCE ", " " + name + " "));
   return taken ? name + "_" : python_name(name);
 }
 
@@ -159,15 +177,17 @@ std::string make_export(const Problem& problem, const std::string& accuracy, con
     throw UsageError("a board passes only tensors, and {} also takes {}; export it without a board", problem.name,
                      join(arguments, ", "));
   }
-  const bool for_board = !board.empty();
+  const bool for_board = !board.empty(), for_module = !for_board && !problem.module.name.empty();
   const Writer writer(problem, for_board);
   // The stamp keeps the title off the first two lines, where Python would read "encoding: x" as the file's.
   const std::string title = fmt::format("{}, at the {} accuracy tier.", problem.title, accuracy);
   const std::string heading = for_board && has_banned_word(title) ? "" : python_comment(title) + "\n";
-  std::string text = with_stamp(directives, fmt::format("{}{}\n\n{}\n{}\n{}\n\n{}", heading, runtime_text(for_board),
-                                                        routes_text(problem, routes, for_board),
-                                                        "CONTRACT = " + contract_text(problem, problem.call.takes),
-                                                        writer.solver(pinned), writer.entry_points()));
+  std::string text = with_stamp(
+      directives,
+      fmt::format("{}{}\n\n{}\n{}\n{}\n\n{}", heading, runtime_text(for_board, for_module),
+                  routes_text(problem, routes, for_board), "CONTRACT = " + contract_text(problem, problem.call.takes),
+                  writer.solver(pinned),
+                  writer.entry_points() + (for_module ? drop_in_text(problem, function_name(problem)) : "")));
   if (for_board) refuse_banned_lines(text, problem);
   return text;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "export/python_text.h"
+#include "problem/importer.h"
 #include "support/text.h"
 
 namespace hone {
@@ -15,8 +16,10 @@ constexpr const char* kLauncher =
     ;
 
 // Each uses only those before it.
-std::vector<std::string> modules(bool for_board) {
-  const std::string last = for_board ? "extension board" : "arguments function";
+std::vector<std::string> modules(bool for_board, bool for_module) {
+  const std::string last = for_board    ? "extension board"
+                           : for_module ? "arguments function trace drop_in"
+                                        : "arguments function";
   std::vector<std::string> texts;
   for (const std::string& name :
        split("plan_format cuda cache plan contract checks schedule nvrtc compiler router solver " + last, ' '))
@@ -30,16 +33,17 @@ std::string runtime_module(const std::string& name) {
   static const std::map<std::string, const char*> kTexts{
 #include "export/runtime.inc"
   };
+  if (name == "trace" || name == "drop_in") return importer_module(name);
   return name == "plan_format" ? python_plan_format() : kTexts.at(name);
 }
 
 std::string launcher_source() { return kLauncher; }
 
-std::string runtime_text(bool for_board) {
+std::string runtime_text(bool for_board, bool for_module) {
   std::set<std::string> imports;
   std::map<std::string, std::set<std::string>> names;  // for each "from MODULE"
   std::string bodies;
-  for (const std::string& module : modules(for_board)) {
+  for (const std::string& module : modules(for_board, for_module)) {
     std::string body;
     bool in_import = false;  // within the parentheses of an import from another of the modules
     for (const std::string& line : split_lines(module)) {

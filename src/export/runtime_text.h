@@ -5,7 +5,7 @@
 namespace hone {
 
 // The modules under runtime/ as the opening of one Python file. Boards ban what any other file gets.
-std::string runtime_text(bool for_board);
+std::string runtime_text(bool for_board, bool for_module);
 
 // The C++ that a board's file compiles where it runs.
 std::string launcher_source();

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <atomic>
+#include <cmath>
 
 #include "compile/toolkit.h"
 #include "core/no_gpu_error.h"
@@ -12,6 +13,7 @@
 #include "pool/sources.h"
 #include "support/error.h"
 #include "support/paths.h"
+#include "support/text.h"
 
 namespace hone {
 namespace {
@@ -66,6 +68,24 @@ class PooledEvaluator : public WorkerEvaluator {
 
   Verdict judge(const Candidate& candidate, const Scope& scope, const std::vector<Champion>& champions) override {
     return new_judge().challenge(candidate, scope, champions);
+  }
+
+  Baselines time_baselines(const Shape& shape) override {
+    Baselines baselines;
+    if (!problem_.torch || device().emulated) return baselines;
+    spdlog::info("Timing PyTorch at {}", to_string(shape));
+    const std::vector<Case> cases = suite_.timed_at(shape);
+    for (const auto& [name, compiled] : {std::pair(kEagerBaseline, false), std::pair(kCompiledBaseline, true)}) {
+      try {
+        double logarithms = 0;
+        for (const Case& input : cases)
+          logarithms += std::log(result_of(builder_.worker(), BaselineRequest{input, compiled}).count());
+        baselines[name] = Micros(std::exp(logarithms / static_cast<double>(cases.size())));
+      } catch (const Fault& fault) {
+        spdlog::warn("{} has no time at {}: {}", name, to_string(shape), clip(fault.what(), 300));
+      }
+    }
+    return baselines;
   }
 
   std::string counters(const Candidate& candidate, const Shape& shape, const std::string& kernel) override {

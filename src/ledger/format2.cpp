@@ -63,7 +63,8 @@ Definition present_definition(const Problem& problem) {
   }
   definition.headers["hone/io.cuh"] = as_released(problem.headers.at("hone/io.cuh"));
   if (problem.torch) {
-    definition.python.push_back(fmt::format("{} {}", problem.torch->rtol, problem.torch->atol));
+    const auto [rtol, atol, rms] = problem.torch->tolerance;
+    definition.python.push_back(fmt::format("{} {}{}", rtol, atol, rms > 0 ? " and rms" : ""));
     for (const auto& [name, text] : problem.torch->modules) definition.python.push_back(name + text);
   }
   return definition;

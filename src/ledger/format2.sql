@@ -11,6 +11,13 @@ CREATE TABLE dethronements (
   attempt INTEGER PRIMARY KEY REFERENCES attempts,
   reason TEXT NOT NULL
 );
+CREATE TABLE baselines (
+  bench INTEGER NOT NULL REFERENCES benches,
+  shape TEXT NOT NULL,
+  name TEXT NOT NULL,
+  time_us REAL NOT NULL,
+  PRIMARY KEY (bench, shape, name)
+);
 CREATE TABLE rechecks_due (
   attempt INTEGER NOT NULL REFERENCES attempts,
   shape TEXT NOT NULL,

@@ -191,6 +191,7 @@ Json champions_json(const Bench& bench, const std::vector<Champion>& champions) 
   out["score_us"] = json_or_null(score(bench, champions), [](Micros time) { return time.count(); });
   out["champions"] = Json::array();
   for (const BenchShape& entry : bench.shapes) {
+    for (const auto& [name, time] : entry.baselines) out["baselines_us"][to_string(entry.shape)][name] = time.count();
     const Champion* champion = champion_of(champions, entry.shape);
     if (champion == nullptr) continue;
     out["champions"].push_back({{"shape", to_string(entry.shape)},

@@ -90,6 +90,7 @@ class Ledger {
   void forget_lesson(int64_t id);         // throws UsageError if there is no such lesson
 
   void set_device(BenchId bench, const DeviceInfo& device);
+  void set_baseline(BenchId bench, const Shape& shape, const std::string& name, Micros time);
   void add_note(const std::string& problem, const Note& note);
   void add_counters(AttemptId attempt, const Shape& shape, const std::string& text);
   void set_pulse(RunId run, const Pulse& pulse);

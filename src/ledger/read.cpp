@@ -90,6 +90,13 @@ Bench Ledger::bench(BenchId id) const {
        shapes.step();) {
     BenchShape& entry = bench.shapes.emplace_back();
     shapes.read(entry.shape, entry.weight, entry.floor);
+    for (sql::Query times(connection_->db, "SELECT name, time_us FROM baselines WHERE bench = ? AND shape = ?", id,
+                          entry.shape);
+         times.step();) {
+      std::pair<std::string, Micros> baseline;
+      times.read(baseline.first, baseline.second);
+      entry.baselines.insert(baseline);
+    }
   }
   return bench;
 }

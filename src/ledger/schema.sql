@@ -19,6 +19,15 @@ CREATE TABLE bench_shapes (
   floor_us REAL NOT NULL
 );
 
+-- What a problem.py takes in PyTorch.
+CREATE TABLE baselines (
+  bench INTEGER NOT NULL REFERENCES benches,
+  shape TEXT NOT NULL,
+  name TEXT NOT NULL,
+  time_us REAL NOT NULL,
+  PRIMARY KEY (bench, shape, name)
+);
+
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY,
   bench INTEGER NOT NULL REFERENCES benches,

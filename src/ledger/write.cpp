@@ -114,6 +114,12 @@ void Ledger::set_device(BenchId bench, const DeviceInfo& device) {
   });
 }
 
+void Ledger::set_baseline(BenchId bench, const Shape& shape, const std::string& name, Micros time) {
+  transact(*connection_, [&](SQLite::Database& db) {
+    return sql::execute(db, "INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?)", bench, shape, name, time);
+  });
+}
+
 CallId Ledger::add_call(const Call& call) {
   const Turn& turn = call.turn;
   return CallId{transact(*connection_, [&](SQLite::Database& db) {

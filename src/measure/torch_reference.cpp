@@ -11,6 +11,9 @@ namespace {
 constexpr const char* kReference =
 #include "measure/torch_reference.py.inc"
     ;
+constexpr const char* kBaseline =
+#include "measure/torch_baseline.py.inc"
+    ;
 constexpr const char* kStress =
 #include "measure/torch_stress.py.inc"
     ;
@@ -27,6 +30,7 @@ std::map<std::string, std::string> reference_modules(const TorchSource& source) 
   std::map<std::string, std::string> modules = source.modules;
   modules["hone_reference"] = kReference;
   modules["hone_stress"] = kStress;
+  modules["hone_baseline"] = kBaseline;
   return modules;
 }
 
@@ -41,6 +45,7 @@ std::string reference_request(const Contract& contract, const TorchSource& sourc
     nlohmann::json output = describe(contract, tensor, input.shape);
     output["rtol"] = source.tolerance_of(tensor).rtol;
     output["atol"] = source.tolerance_of(tensor).atol;
+    output["rms"] = source.tolerance_of(tensor).rms;
     request["outputs"].push_back(output);
   }
   return request.dump();
@@ -81,6 +86,11 @@ std::vector<std::string> TorchReference::stress(const Case& input, uint64_t seed
 
 Residual TorchReference::grade_stressed(std::vector<std::string> outputs) {
   return residual_from(python_.call("hone_stress.serve_grade", std::move(outputs)));
+}
+
+Micros TorchReference::time(const Case& input, size_t calls, bool compiled) {
+  const Message reply = ask("hone_baseline.serve_time", input, {std::to_string(calls), compiled ? "compiled" : ""});
+  return Micros(from_text<double>(reply.at(0)).at(0));
 }
 
 void TorchReference::reload() { python_.call("hone_reference.serve_reload", {}); }

@@ -27,6 +27,9 @@ class TorchReference {
   std::vector<std::string> stress(const Case& input, uint64_t seed, const std::string& batch_dim);
   Residual grade_stressed(std::vector<std::string> outputs);
 
+  // Of one call in a row of `calls`, as Harness::time() measures a kernel. Needs a GPU.
+  Micros time(const Case& input, size_t calls, bool compiled);
+
   // Runs the top level of problem.py again with other random numbers, as another worker would.
   void reload();
 

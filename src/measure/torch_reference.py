@@ -18,8 +18,10 @@ import torch
 DEVICE = "cuda"  # the host rewrites this where there is none
 SEEDS = 1 << 31  # so that a generator can add to its seed, and give it to NumPy
 LONGEST_COMPLAINT = 600
+FEW_ROUNDINGS = 8
 
 Request = dict[str, Any]
+Tensors = Sequence[torch.Tensor]
 torch.backends.cudnn.allow_tf32 = False  # or a reference with a convolution would keep only 10 bits
 problem = importlib.import_module("problem")
 needs_autograd: set[Callable[..., Any]] = set()
@@ -30,7 +32,7 @@ class Grade(NamedTuple):
     detail: str = ""  # where it fails
 
 
-def call(function: Callable[..., Any], tensors: Sequence[Any], values: dict[str, Any]) -> Any:
+def values_for(function: Callable[..., Any], tensors: Sequence[Any], values: dict[str, Any]) -> dict[str, Any]:
     """After the tensors, a function gets those of the values that it names."""
     parameters = list(inspect.signature(function).parameters.values())
     positional = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
@@ -42,8 +44,12 @@ def call(function: Callable[..., Any], tensors: Sequence[Any], values: dict[str,
     except TypeError as error:
         offer = f"{len(tensors)} positional arguments, and then any of {', '.join(values)}"
         raise TypeError(f"problem.py: {function.__name__}() gets {offer}: {error}") from None
+    return chosen
+
+
+def call(function: Callable[..., Any], tensors: Sequence[Any], values: dict[str, Any]) -> Any:
     with torch.set_grad_enabled(function in needs_autograd):
-        return function(*tensors, **chosen)
+        return function(*tensors, **values_for(function, tensors, values))
 
 
 def call_on_copies(function: Callable[..., Any], copies: Callable[[], Sequence[Any]], values: dict[str, Any]) -> Any:
@@ -126,6 +132,38 @@ def solve(request: Request, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor
     return run_reference(request, widened(inputs))
 
 
+def map_reals(inputs: Tensors, function: Callable[[torch.Tensor], torch.Tensor]) -> list[torch.Tensor]:
+    return [function(x) if x.is_floating_point() else x for x in widened(inputs)]
+
+
+def nudged(inputs: Tensors, roundings: float, keep_ties: bool) -> list[torch.Tensor]:
+    def nudge(x: torch.Tensor) -> torch.Tensor:
+        angle = x.double().frexp()[0] * random.uniform(1e8, 1e9) if keep_ties else torch.rand_like(x) * math.pi
+        size = x if keep_ties else x.masked_fill(x == 0, 1e-20)
+        return (x + size * (roundings * torch.finfo(x.dtype).eps * angle.double().cos())).to(x.dtype)
+
+    return map_reals(inputs, nudge)
+
+
+def other_results(request: Request, inputs: Tensors, roundings: float, keep_ties: bool) -> list[Tensors]:
+    """What the reference gives when its arithmetic goes a little otherwise, as a right kernel's may."""
+    variants = [nudged(inputs, roundings, keep_ties) for _ in range(2)]
+    variants.append(map_reals(inputs, lambda x: x * (1 + roundings * torch.finfo(x.dtype).eps)))
+    results: list[Tensors] = [solve(request, variant) for variant in variants]
+    is_narrow = any(x.is_floating_point() and x.element_size() < 4 for x in inputs)
+    for variant in [map_reals(inputs, torch.Tensor.double)] + ([list(inputs)] if is_narrow else []):
+        try:
+            results.append(run_reference(request, variant))
+        except (RuntimeError, TypeError, AssertionError):
+            continue  # it is written for one type
+    return results
+
+
+def largest_gap(wanted: torch.Tensor, others: Tensors, counted: torch.Tensor) -> float:
+    gaps = ((other.double() - wanted.double()).abs().masked_fill(~counted, 0) for other in others)
+    return max(float(gap.nan_to_num(0, 0, 0).max()) for gap in gaps)
+
+
 def is_finite(x: torch.Tensor) -> torch.Tensor:
     return widened([x])[0].isfinite()
 
@@ -155,7 +193,10 @@ def compare(spec: Request, found: torch.Tensor, wanted: torch.Tensor, counted: t
     error = errors(found, wanted)
     if counted is not None:
         error = error.masked_fill(~counted, 0)
-    shares = error / (spec["atol"] + spec["rtol"] * wanted.double().abs())
+    size, atol = wanted.double().abs(), spec["atol"]
+    if spec["rms"] > 0 and found.is_floating_point():
+        atol += spec["rms"] * float(size.nan_to_num(0, 0, 0).norm() / size.isfinite().sum().clamp(min=1).sqrt())
+    shares = error / (atol + spec["rtol"] * size)
     shares = shares.masked_fill(error == 0, 0).nan_to_num(math.inf, math.inf)
     if (worst := float(shares.max())) <= 1:
         return Grade(worst)
@@ -183,7 +224,18 @@ def ask_check(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequenc
 def grade(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> Grade:
     if hasattr(problem, "check"):
         return ask_check(request, inputs, outputs)
-    return max(map(compare, request["outputs"], outputs, solve(request, inputs)))
+    specs, wanted = request["outputs"], solve(request, inputs)
+    result = max(map(compare, specs, outputs, wanted))
+    if not 1 < result.share < math.inf or not any(spec["rms"] > 0 for spec in specs):
+        return result
+    # `rms` is for the usual rounding errors. Where this case magnifies them, as a sum near 0 does, it gets more room.
+    others = other_results(request, inputs, FEW_ROUNDINGS, keep_ties=True)
+    gaps = (largest_gap(x, [other[i] for other in others], is_finite(x)) for i, x in enumerate(wanted))
+    wider = (
+        spec | {"atol": spec["atol"] + 2 * gap} if spec["rms"] > 0 and found.is_floating_point() else spec
+        for spec, gap, found in zip(specs, gaps, outputs, strict=True)
+    )
+    return max(map(compare, wider, outputs, wanted))
 
 
 def share(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> float:

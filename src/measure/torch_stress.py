@@ -81,38 +81,11 @@ class TieWatch(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         return function(*args, **(kwargs or {}))
 
 
-def map_reals(inputs: Tensors, function: Callable[[torch.Tensor], torch.Tensor]) -> list[torch.Tensor]:
-    return [function(x) if x.is_floating_point() else x for x in hone.widened(inputs)]
-
-
-def nudged(inputs: Tensors, roundings: float, keep_ties: bool) -> list[torch.Tensor]:
-    def nudge(x: torch.Tensor) -> torch.Tensor:
-        angle = x.double().frexp()[0] * random.uniform(1e8, 1e9) if keep_ties else torch.rand_like(x) * math.pi
-        size = x if keep_ties else x.masked_fill(x == 0, 1e-20)
-        return (x + size * (roundings * torch.finfo(x.dtype).eps * angle.double().cos())).to(x.dtype)
-
-    return map_reals(inputs, nudge)
-
-
 def rounding_count(request: Spec, batch: str) -> float:
     """How many roundings a right kernel's error may amount to: more for longer sums, which may be added one by one."""
     sums_batch = any(batch not in spec["dims"] for spec in request["outputs"])
     axes = [axis for spec in request["inputs"] for axis in zip(spec["dims"], spec["size"], strict=True)]
     return min(256, math.sqrt(max([256] + [size for dim, size in axes if sums_batch or dim != batch])))
-
-
-def other_results(request: Spec, inputs: Tensors, roundings: float, keep_ties: bool) -> list[Tensors]:
-    """What the reference gives when its arithmetic goes a little otherwise, as a right kernel's may."""
-    variants = [nudged(inputs, roundings, keep_ties) for _ in range(2)]
-    variants.append(map_reals(inputs, lambda x: x * (1 + roundings * torch.finfo(x.dtype).eps)))
-    results: list[Tensors] = [hone.solve(request, variant) for variant in variants]
-    is_narrow = any(x.is_floating_point() and x.element_size() < 4 for x in inputs)
-    for variant in [map_reals(inputs, torch.Tensor.double)] + ([list(inputs)] if is_narrow else []):
-        try:
-            results.append(hone.run_reference(request, variant))
-        except (RuntimeError, TypeError, AssertionError):
-            continue  # it is written for one type
-    return results
 
 
 def growth(stressed: torch.Tensor, plain: torch.Tensor) -> float:
@@ -132,7 +105,7 @@ def altered_case(request: Spec, seed: int, stress: str, batch: str) -> StressCas
     with TieWatch() as watch:
         wanted = hone.solve(request, inputs)
     roundings, keep_ties, specs = rounding_count(request, batch), not watch.leaves_ties_open, request["outputs"]
-    others = other_results(request, inputs, roundings, keep_ties)
+    others = hone.other_results(request, inputs, roundings, keep_ties)
     growths = list(map(growth, wanted, hone.solve(request, plain)))
 
     if hasattr(hone.problem, "check"):  # it has no tolerance to widen, so the case has to be easy for it as it is
@@ -150,11 +123,10 @@ def altered_case(request: Spec, seed: int, stress: str, batch: str) -> StressCas
         for result in others:
             counted = counted & hone.is_finite(result[i].to(rounded.dtype))
         if rounded.is_floating_point():
-            gaps = ((result[i].double() - wanted[i].double()).abs().masked_fill(~counted, 0) for result in others)
-            noise = max(float(gap.max()) for gap in gaps)
+            noise = hone.largest_gap(wanted[i], [result[i] for result in others], counted)
             spec = spec | {"atol": spec["atol"] * growths[i] + 2 * noise + torch.finfo(rounded.dtype).tiny}
         else:  # an index is right or wrong, so it has to be far from changing
-            rough = hone.solve(request, nudged(inputs, 64 * roundings, keep_ties))
+            rough = hone.solve(request, hone.nudged(inputs, 64 * roundings, keep_ties))
             if not keep_ties or any(hone.compare(spec, rounded, result[i]).share > 1 for result in (*others, rough)):
                 continue
         if counted.any():

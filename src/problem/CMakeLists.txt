@@ -1,2 +1,2 @@
 hone_component(problem PUBLIC hone_core PRIVATE hone_settings nlohmann_json::nlohmann_json)
-hone_embed(problem/survey.py)
+hone_embed_python(problem/hone_import)

@@ -5,16 +5,12 @@
 
 #include "core/device_info.h"
 #include "core/problem.h"
+#include "problem/importer.h"
 #include "settings/yaml.h"
-#include "support/python.h"
 #include "support/text.h"
 
 namespace hone {
 namespace {
-
-constexpr const char* kSurvey =
-#include "problem/survey.py.inc"
-    ;
 
 using Json = nlohmann::ordered_json;  // the order of a case's keys becomes that of the shape
 
@@ -72,28 +68,20 @@ std::map<std::string, std::string> read_modules(const fs::path& folder, const Ya
 }  // namespace
 
 Draft draft_from_task(const fs::path& folder, const std::optional<std::string>& name) {
-  std::error_code absent;
-  if (!fs::is_regular_file(folder / "task.yml", absent)) {
-    throw UsageError("{} has no task.yml; name the folder of one task, such as problems/pmpp_v2/matmul_py",
-                     folder.string());
-  }
   const Yaml task = Yaml::load(folder / "task.yml");
   const std::optional<Board> board = find_board(fs::canonical(folder));
-  Draft draft{name.value_or(board ? board->name : fs::canonical(folder).filename().string())};
+  const std::string chosen = name.value_or(board ? board->name : fs::canonical(folder).filename().string());
 
-  Json request{{"io", struct_name(draft.name)},
-               {"title", board ? board->name : draft.name},
+  Json request{{"io", struct_name(chosen)},
+               {"title", board ? board->name : chosen},
                {"board", board ? Json{{"name", board->name}, {"gpus", board->gpus}} : Json()},
                {"ranking", task["ranking_by"] ? task["ranking_by"].choice({"last", "mean", "geom"}) : "last"},
                {"description", task["description"] ? normalize_text(task["description"].text()) : ""}};
   for (const char* list : {"tests", "benchmarks"}) request[list] = Json::parse(task.required(list).json());
-  for (const ElementTraits& element : kElements) request["types"][element.torch] = element.name;
 
-  std::map<std::string, std::string> modules = read_modules(folder, task);
-  for (const auto& [module, text] : modules) draft.files[module + ".py"] = text;
-  modules["hone_survey"] = kSurvey;
-  const Message made = Python(find_python(), modules, true).call("hone_survey.serve", {request.dump()});
-  for (size_t i = 0; i + 1 < made.size(); i += 2) draft.files[made[i]] = made[i + 1];
+  const std::map<std::string, std::string> modules = read_modules(folder, task);
+  Draft draft = draft_from_reply(chosen, ask_importer("board", request, false, modules));
+  for (const auto& [module, text] : modules) draft.files.try_emplace(module + ".py", text);
   return draft;
 }
 

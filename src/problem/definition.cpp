@@ -83,7 +83,7 @@ std::vector<std::string> read_choices(const Yaml& yaml, const std::vector<std::s
 }
 
 Convention read_convention(const Yaml& yaml, const Contract& contract) {
-  yaml.allow_keys({"takes", "returns"});
+  yaml.allow_keys({"takes", "returns", "places"});
   std::vector<std::string> inputs = tensor_names(contract.inputs);
   std::ranges::copy(contract.arguments(), std::back_inserter(inputs));
   const std::vector<std::string> outputs = tensor_names(contract.outputs);
@@ -93,6 +93,15 @@ Convention read_convention(const Yaml& yaml, const Contract& contract) {
   }
   Convention call{yaml["takes"] ? read_choices(yaml["takes"], tensors) : inputs,
                   yaml["returns"] ? read_choices(yaml["returns"], outputs) : fresh};
+  yaml["places"].allow_keys(call.takes);
+  for (const std::string& name : yaml["places"] ? call.takes : std::vector<std::string>()) {
+    std::vector<std::string> keys;
+    for (const Yaml& key : yaml["places"].required(name).items()) {
+      if (!key.is_scalar()) throw key.error("a place is a list of indices and keys");
+      keys.push_back(key.json());
+    }
+    call.places[name] = "[" + join(keys, ",") + "]";
+  }
   for (const std::string& name : tensors) {
     const bool is_returned = std::ranges::count(call.returns, name) > 0 && std::ranges::count(fresh, name) > 0;
     if (std::ranges::count(call.takes, name) > 0 || is_returned) continue;
@@ -117,6 +126,11 @@ void read_contract(const Yaml& yaml, Problem& problem) {
   yaml["choices"].allow_keys(contract.dims);
   for (const auto& [name, values] : yaml["choices"].entries()) {
     for (const Yaml& value : values.items()) contract.choices[name].push_back(value.integer(0, INT32_MAX));
+  }
+  yaml["least"].allow_keys(contract.dims);
+  for (const auto& [name, value] : yaml["least"].entries()) {
+    if (contract.choices.contains(name)) throw value.error(name + " has choices already");
+    contract.least[name] = value.integer(1, INT32_MAX);
   }
   contract.flops = yaml["flops"] ? read_formula(yaml["flops"], contract) : "0";
   for (const auto& [name, value] : yaml["parameters"].entries()) {

@@ -72,7 +72,7 @@ bool is_in_python(const fs::path& folder, const Yaml& yaml) {
                      in_python ? "both" : "neither");
   }
   for (const std::string& key : in_python ? std::vector<std::string>{"residuals", "lossy", "accuracy", "propagates_nan"}
-                                          : std::vector<std::string>{"tolerance"}) {
+                                          : std::vector<std::string>{"tolerance", "module"}) {
     if (yaml[key])
       throw yaml[key].error(fmt::format("{} is only for a {}", key, in_python ? "problem.cu" : "problem.py"));
   }
@@ -148,25 +148,16 @@ fs::path find_problem_beside(const fs::path& folder, const std::string& name) {
 
 Problem load_problem(const fs::path& folder) {
   const Yaml yaml = read_problem_yaml(folder);
-  yaml.allow_keys({"title",         "io",
-                   "shape",         "batch",
-                   "inputs",        "outputs",
-                   "flops",         "families",
-                   "parameters",    "accuracy",
-                   "residuals",     "start",
-                   "general",       "benchmarks",
-                   "emulated",      "small",
-                   "tests",         "call",
-                   "backward",      "board",
-                   "references",    "choices",
-                   "lossy",         "tolerance",
-                   "deterministic", "own_data_accuracy",
-                   "stresses",      "propagates_nan",
-                   "shares"});
+  yaml.allow_keys(
+      split("title io shape batch inputs outputs flops families parameters accuracy residuals start general "
+            "benchmarks emulated small tests call backward board references choices least lossy tolerance "
+            "deterministic own_data_accuracy stresses propagates_nan shares module",
+            ' '));
   Problem problem{fs::canonical(folder).filename(), yaml.required("title").text()};
   if (is_in_python(folder, yaml)) problem.torch.emplace();
   read_definition(yaml, problem);
   if (problem.torch) problem.torch = read_torch_source(folder, yaml["tolerance"], problem);
+  if (yaml["module"]) problem.module = read_module(folder, yaml["module"], problem.contract);
   if (is_file(folder / "notes.md")) problem.notes = read_text(folder / "notes.md");
   problem.headers = read_headers(data_root() / "kernels/include");
   problem.headers.merge(read_shared_headers(folder));

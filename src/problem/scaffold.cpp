@@ -42,18 +42,24 @@ Draft draft_example(const std::string& name, bool with_torch) {
   return draft;
 }
 
-fs::path write_problem(const Draft& draft) {
-  fs::path folder = folder_for(draft.name);
+void require_vacant(const std::string& name) {
+  const fs::path folder = folder_for(name);
   std::error_code error;
   if (fs::exists(folder, error) && !(fs::is_directory(folder, error) && fs::is_empty(folder, error))) {
     throw UsageError("{} exists already, and was left as it is; choose another name", folder.string());
   }
+}
+
+fs::path write_problem(const Draft& draft) {
+  require_vacant(draft.name);
+  fs::path folder = folder_for(draft.name);
   const TempDir trial;
   for (const auto& [name, content] : draft.files) write_file(trial.path() / name, content);
   load_problem(trial.path());
   try {
     for (const auto& [name, content] : draft.files) write_file(folder / name, content);
   } catch (const Error&) {
+    std::error_code error;
     for (const auto& [name, content] : draft.files) fs::remove(folder / name, error);
     throw;
   }

@@ -10,24 +10,24 @@ namespace hone {
 namespace {
 
 constexpr size_t kMostFirstCaseBytes = 4 * kMiB;
+const std::vector<std::string> kToleranceKeys{"rtol", "atol", "rms"};
 
 Tolerance read_tolerance(const Yaml& yaml, Tolerance tolerance) {
   if (yaml["rtol"]) tolerance.rtol = yaml["rtol"].number(0);
   if (yaml["atol"]) tolerance.atol = yaml["atol"].number(0);
+  if (yaml["rms"]) tolerance.rms = yaml["rms"].number(0);
   return tolerance;
 }
 
 void read_tolerances(const Yaml& yaml, const Contract& contract, TorchSource& source) {
-  std::vector<std::string> keys{"rtol", "atol"};
+  std::vector<std::string> keys = kToleranceKeys;
   for (const Tensor& output : contract.outputs) keys.push_back(output.name);
   yaml.allow_keys(keys);
-  const Tolerance shared = read_tolerance(yaml, {});
-  source.rtol = shared.rtol;
-  source.atol = shared.atol;
+  source.tolerance = read_tolerance(yaml, {});
   for (const auto& [name, own] : yaml.entries()) {
-    if (name == "rtol" || name == "atol") continue;
-    own.allow_keys({"rtol", "atol"});
-    source.tolerances[name] = read_tolerance(own, shared);
+    if (std::ranges::count(kToleranceKeys, name) > 0) continue;
+    own.allow_keys(kToleranceKeys);
+    source.tolerances[name] = read_tolerance(own, source.tolerance);
   }
 }
 
@@ -94,6 +94,17 @@ TorchSource read_torch_source(const fs::path& folder, const Yaml& tolerance, con
   read_tolerances(tolerance, problem.contract, source);
   source.first_cases = first_cases(problem);
   return source;
+}
+
+TorchModule read_module(const fs::path& folder, const Yaml& yaml, const Contract& contract) {
+  yaml.allow_keys({"class", "inputs", "file"});
+  TorchModule module{yaml.required("class").text(), yaml.required("inputs").texts()};
+  if (!is_identifier(module.name)) throw yaml["class"].error("this is the name of a class, without its package");
+  if (module.inputs.size() != contract.inputs.size() || !contract.arguments().empty())
+    throw yaml["inputs"].error(
+        "this says where a call has each of the problem's inputs, which must give every dimension");
+  if (yaml["file"]) module.source = read_text(folder / yaml["file"].text(), kSourceLimit);
+  return module;
 }
 
 std::map<std::string, std::string> code_in_use(const TorchSource& source) {

@@ -30,12 +30,13 @@ std::string describe(const std::vector<Case>& cases) {
 
 std::vector<std::string> parts_of(const Contract& contract) {
   // This stops compiling when a field is added, so that none is left out.
-  const auto& [dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, lossy,
+  const auto& [dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, least, lossy,
                deterministic] = contract;
   std::vector<std::string> parts{describe(inputs), describe(outputs), spelled(flops), lossy ? "lossy" : ""};
   for (const auto* names : {&dims, &families, &parameters, &accuracies, &residuals, &deterministic})
     parts.push_back(join(*names, " "));
   for (const auto& [dim, values] : choices) parts.push_back(fmt::format("{} {}", dim, fmt::join(values, " ")));
+  for (const auto& [dim, value] : least) parts.push_back(fmt::format("{} from {}", dim, value));
   return parts;
 }
 
@@ -53,6 +54,7 @@ std::string version_of(const Problem& problem) {
     for (const Tensor& output : problem.contract.outputs) {
       const Tolerance tolerance = problem.torch->tolerance_of(output);
       parts.push_back(fmt::format("{} {}", tolerance.rtol, tolerance.atol));
+      if (tolerance.rms > 0) parts.push_back(fmt::format("rms {}", tolerance.rms));
     }
     for (const auto& [name, code] : code_in_use(*problem.torch)) parts.insert(parts.end(), {name, code});
   }

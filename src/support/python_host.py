@@ -51,12 +51,14 @@ class Modules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.texts = dict(zip(map(bytes.decode, parts[::2]), parts[1::2], strict=True))
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(name, self) if name in self.texts else None
+        is_package = any(other.startswith(name + ".") for other in self.texts)
+        return importlib.machinery.ModuleSpec(name, self, is_package=is_package) if name in self.texts else None
 
     def exec_module(self, module: types.ModuleType) -> None:
         file = module.__name__ + ".py"
         tree = ast.parse(self.texts[module.__name__].decode(), file)
-        exec(compile(OntoCpu().visit(tree) if self.device == "cpu" else tree, file, "exec"), vars(module))
+        moves = self.device == "cpu" and not module.__package__  # hone's own package chooses its devices itself
+        exec(compile(OntoCpu().visit(tree) if moves else tree, file, "exec"), vars(module))
 
     def get_source(self, name: str) -> str:
         return self.texts[name].decode()
@@ -80,13 +82,13 @@ def main() -> None:
     while header := parent.read(8):
         (count,) = struct.unpack("Q", header)
         name, *arguments = (parent.read(size) for size in struct.unpack(f"{count}Q", parent.read(8 * count)))
-        module, _, function = name.decode().partition(".")
+        module, _, function = name.decode().rpartition(".")
         reply = [b""]
         try:
-            if function:
+            if module:
                 reply += getattr(importlib.import_module(module), function)(*arguments)
             else:
-                modules.take(module, arguments)
+                modules.take(function, arguments)
         except (Exception, SystemExit) as error:
             reply = [modules.explain(error).encode(errors="replace")]
         parent.write(struct.pack(f"{len(reply) + 1}Q", len(reply), *map(len, reply)))

@@ -101,6 +101,10 @@ Json shapes_json(const Ledger& ledger, const Bench& bench, const Tally& tally) {
     for (const Reference& other : references) {
       if (other.times.contains(entry.shape)) row["references"][other.name] = other.times.at(entry.shape).count();
     }
+    for (const auto& [name, time] : entry.baselines) {
+      row["references"][name] = time.count();
+      if (row.contains("us") && row["us"] > time.count()) row["slower_than"].push_back(name);
+    }
     list.push_back(row);
   }
   return list;

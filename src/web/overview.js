@@ -94,7 +94,8 @@ function shapesCard(view) {
   return card("Champions", table([
     ["shape", (row) => link("attempts", { bench: view.id, shape: row.shape }, row.shape)],
     ["champion", (row) => attemptLink(row.id) || "none"],
-    ["time", (row) => el("b", time(row.us, view.emulated, row.error)), "number"],
+    ["time", (row) => [el("b", time(row.us, view.emulated, row.error)),
+      row.slower_than ? " (slower than " + row.slower_than.join(" and ") + ")" : ""], "number"],
     ["start", (row) => time(row.start_us, view.emulated), "number"],
     ["gain", (row) => factor(row.gain), "number"],
     ...references.map((name) => [name, (row) => time(row.references[name]), "number"]),

@@ -138,8 +138,16 @@ struct SamplesRequest {
   size_t launch = 0;   // among those of that kernel
 };
 
-using Request = std::variant<SurveyRequest, PlanWordsRequest, CheckRequest, ExerciseRequest, RaceRequest, ApplyRequest,
-                             CountersRequest, SpoilRequest, StepsRequest, CostsRequest, SamplesRequest>;
+// Times the reference of a problem.py.
+struct BaselineRequest {
+  using Result = Micros;
+  Case input;
+  bool compiled = false;  // by torch.compile
+};
+
+using Request =
+    std::variant<SurveyRequest, PlanWordsRequest, CheckRequest, ExerciseRequest, RaceRequest, ApplyRequest,
+                 CountersRequest, SpoilRequest, StepsRequest, CostsRequest, SamplesRequest, BaselineRequest>;
 
 struct Failure {
   Outcome outcome = Outcome::inconclusive;
@@ -158,7 +166,7 @@ struct Printed {
 struct Reply {
   std::optional<Failure> failure;
   std::variant<std::monostate, DeviceInfo, std::vector<Survey>, Words, std::vector<CaseResult>, RaceResult, Applied,
-               Counters, std::vector<Residual>, std::vector<StepTime>, Costs, Samples>
+               Counters, std::vector<Residual>, std::vector<StepTime>, Costs, Samples, Micros>
       result;
   std::vector<Printed> printed;
   Seconds device_time{};  // without the wait for the device

@@ -71,6 +71,7 @@ class WorkerProcess {
     LoadedProgram program;
   };
   static constexpr size_t kMostLoaded = 12;
+  static constexpr size_t kCallsToCompile = 30;  // torch.compile may take as long as that many calls may
 
   void announce(Party party, const std::string& what, size_t calls = 1) {
     parent_.send(encode(Announcement{party, what, calls}));
@@ -187,6 +188,12 @@ class WorkerProcess {
     const Case& input = request.work.cases.at(0);
     harness.repeat_seeds_of(input);
     reply.result = harness.costs(load(request.work.program, request.work.party), input, request.kernel);
+  }
+
+  void serve(const BaselineRequest& request, Reply& reply) {
+    announce(Party::hone, "timing PyTorch", kCallsToCompile);
+    reply.result =
+        torch_.value().time(request.input, timed_calls(rules_.contract, request.input.shape), request.compiled);
   }
 
   // These two are read from outside, by the tool that this worker then runs under.

@@ -69,7 +69,8 @@ TEST(SystemPrompt, HasTheFamiliesTheRealShapesAndTheCheckerWhereItFits) {
 
 TEST(SystemPrompt, HasTheToleranceAndTheReferenceOfAProblemInPyTorch) {
   Problem problem = square();
-  problem.torch = TorchSource{.modules = {{"problem", "def reference(a):\n    return a @ a\n"}}, .rtol = 0.005};
+  problem.torch =
+      TorchSource{.modules = {{"problem", "def reference(a):\n    return a @ a\n"}}, .tolerance = {.rtol = 0.005}};
   EXPECT_THAT(prompt_for(problem, problem.general.candidate).system,
               AllOf(HasSubstr("problem.py\n```python\ndef reference(a):"), HasSubstr("0.005")));
 }

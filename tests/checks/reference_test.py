@@ -47,9 +47,9 @@ class Problem:
         self.request: dict[str, Any] = {"values": values, "inputs": [], "outputs": []}
         for name, (dtype, dims, *tolerance) in tensors.items():
             spec = {"name": name, "dtype": dtype, "dims": dims, "size": [values[dim] for dim in dims]}
-            spec |= {"scalar": False, "inout": False}
+            spec |= {"scalar": False, "inout": False, "rms": 0}
             self.request["outputs" if tolerance else "inputs"].append(
-                spec | dict(zip(("rtol", "atol"), tolerance, strict=False))
+                spec | dict(zip(("rtol", "atol", "rms"), tolerance, strict=False))
             )
 
     def run(self, kernel: Kernel, inputs: list[torch.Tensor]) -> Any:

@@ -193,8 +193,9 @@ TEST_F(Import, OtherRankingsScoreEveryBenchmark) {
 }
 
 TEST_F(Import, TaskThatHoneCannotExpressLeavesNothingBehind) {
-  change("tasks/practice/window_py/reference.py", "return signal, weights,", "return signal, {},");
-  EXPECT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py"}), 2, "is a dict"));
+  change("tasks/practice/window_py/reference.py", "return signal, weights,", "return signal, object(),");
+  EXPECT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py"}), 2,
+                     "data[1] from generate_input() is a object"));
   EXPECT_FALSE(fs::exists(space_.path("kernels")));
 }
 

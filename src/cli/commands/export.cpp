@@ -4,6 +4,7 @@
 #include "cli/package_view.h"
 #include "cli/selection_view.h"
 #include "cli/terminal.h"
+#include "commands/run_profiled.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -52,6 +53,10 @@ std::string cards_text(const Cards& routed) {
   return table.text() + "\n";
 }
 
+std::string drop_in_names(const TorchModule& module) {
+  return module.name.empty() ? "" : module.source.empty() ? "patch, " : "ModelNew, patch, ";
+}
+
 class ExportCommand : public Command {
  public:
   void declare(Flags& flags) override {
@@ -66,6 +71,7 @@ class ExportCommand : public Command {
                "For your own code: a function on the current stream, as accurate as PyTorch's");
     flags.option("--package", package_, "Write a project for pip into this folder, whose name is the package's");
     flags.repeated("--with", more_problems_, "For --package: a further problem");
+    flags.flag("--profiled", profiled_, "For --package: the problems of the last `hone profile`");
     flags.repeated("--range", ranges_, "For --package: the sizes to serve, as in n=1:4096, qr.n=1:4096 or MiB=500");
     flags.option("--sweep", sweep_, "For --package: how many seeded shapes to judge (default: 64, or 8 emulated)");
     flags.setting("--seed", "seed", "For --package: chooses those shapes (default: 1)");
@@ -75,8 +81,8 @@ class ExportCommand : public Command {
 
   int run(Context& context) override {
     if (package_) return write_package(context);
-    if (!more_problems_.empty() || !ranges_.empty() || sweep_)
-      throw UsageError("--with, --range and --sweep are only for --package");
+    if (!more_problems_.empty() || !ranges_.empty() || sweep_ || profiled_)
+      throw UsageError("--with, --profiled, --range and --sweep are only for --package");
     const std::string file = output_.value_or("submission.py");
     if (file != "-" && !file.ends_with(".py"))
       throw UsageError("{} would not be importable; give a name that ends in .py", file);
@@ -96,8 +102,9 @@ class ExportCommand : public Command {
                   {"device", selection.bench ? Json(selection.bench->device) : Json()},
                   {"passed_over", passed_over_json(selection)}});
     } else {
-      print(fmt::format("{}\n{}Wrote {} ({} KiB), at the {} tier. It defines {}custom_kernel.\n",
+      print(fmt::format("{}\n{}Wrote {} ({} KiB), at the {} tier. It defines {}{}custom_kernel.\n",
                         routes_text(selection.routes), cards_text(cards), file, text.size() / 1024, accuracy,
+                        function.empty() ? "" : drop_in_names(context.problem().module),
                         function.empty() ? "" : function + " and "));
     }
     return 0;
@@ -108,6 +115,11 @@ class ExportCommand : public Command {
     if (id_ || output_ || request_.check_cards)
       throw UsageError("--package takes no attempt's number, --output or --check");
     PackageRequest request{.folder = *package_, .more_problems = more_problems_, .force = request_.force};
+    if (profiled_) {
+      const std::vector<std::string> problems = profiled_with_champions(context);
+      context.select(problems.front());
+      request.more_problems.insert(request.more_problems.end(), problems.begin(), problems.end());
+    }
     std::ranges::transform(ranges_, std::back_inserter(request.range), parse_range_wish);
     if (sweep_) {
       const int64_t shapes = parse_integer(*sweep_).value_or(0);
@@ -124,7 +136,7 @@ class ExportCommand : public Command {
   ExportRequest request_;
   std::optional<std::string> id_, output_, package_, sweep_;
   std::vector<std::string> more_problems_, ranges_;
-  bool no_board_ = false;
+  bool no_board_ = false, profiled_ = false;
 };
 
 }  // namespace

@@ -23,7 +23,11 @@ void present(const Context& context, const std::vector<ListedProblem>& problems)
 void present(const Context& context, const CreatedProblem& created) {
   if (!created.missing_torch.empty()) say(fmt::format("The reference is in CUDA, since {}.", created.missing_torch));
   if (context.json())
-    return print_json({{"name", created.name}, {"folder", created.folder.string()}, {"files", created.files}});
+    return print_json({{"name", created.name},
+                       {"folder", created.folder.string()},
+                       {"files", created.files},
+                       {"choices", created.choices}});
+  if (!created.choices.empty()) print(join(created.choices, "\n") + "\n\n");
   print(fmt::format(
       "Wrote {}: {}\nNext: {}\nThen: {}\n", created.folder.string(), join(created.files, ", "),
       context.command_line("problem check " + created.selector, false),
@@ -104,10 +108,12 @@ class ProblemCommand : public Command {
  public:
   void declare(Flags& flags) override {
     flags.describe("List, write, import and self-test problems", "hone problem new my_op");
-    flags.required("action", action_, "list, new NAME, import DIR or check [NAME]");
-    flags.option("name", name_, "A problem's name or folder, or the GPU MODE task folder to import");
+    flags.required("action", action_, "list, new NAME, import SOURCE or check [NAME]");
+    flags.option("name", name_,
+                 "A problem's name or folder, or what to import: FILE.py[:NAME], a definition's .json, or a GPU MODE "
+                 "task's folder");
     flags.option("--reference", language_, "For new: torch or cuda (default: torch, where Python has it)");
-    flags.option("--as", alias_, "For import: the problem's name (default: the board's)");
+    flags.option("--as", alias_, "For import: the problem's name (default: from the source)");
   }
 
   int run(Context& context) override {
@@ -125,7 +131,8 @@ class ProblemCommand : public Command {
       present(context, list_problems());
       return 0;
     }
-    if (!name_) throw UsageError("`problem {}` needs {}", action_, action_ == "new" ? "a name" : "a task's folder");
+    if (!name_)
+      throw UsageError("`problem {}` needs {}", action_, action_ == "new" ? "a name" : "a file or a task's folder");
     present(context, action_ == "new" ? new_problem({*name_, reference()}) : import_problem({*name_, alias_}));
     return 0;
   }

@@ -7,6 +7,8 @@
 #include "cli/run_summary.h"
 #include "cli/submitting.h"
 #include "cli/terminal.h"
+#include "commands/run_profiled.h"
+#include "support/error.h"
 
 namespace hone::cli {
 namespace {
@@ -32,9 +34,11 @@ class RunCommand : public Command {
     flags.setting("--max-tokens", "max_tokens", "The most that one reply may take, its reasoning included");
     flags.setting("--price", "price", "INPUT,OUTPUT[,CACHED[,CACHE_WRITE]] in dollars for a million tokens");
     flags.flag("--resume", resume_, "Go on with the last run, or with the one of this number");
+    flags.flag("--profiled", profiled_, "Climb the problems of the last `hone profile` in turn, within one budget");
   }
 
   int run(Context& context) override {
+    if (profiled_) return run_profiled(context);
     const RunResult result = run_with_progress(context);
     if (result.ending.failed) say("hone: " + result.ending.reason);
     print_summary(context, result);
@@ -42,9 +46,23 @@ class RunCommand : public Command {
   }
 
  private:
-  RunResult run_with_progress(Context& context) const {
+  int run_profiled(Context& context) const {
+    if (resume_)
+      throw UsageError("--profiled starts new runs, which build on the champions so far; leave --resume out");
+    std::vector<RunResult> results;
+    climb_profiled(context, [&](const Budget& budget) {
+      const RunResult& result = results.emplace_back(run_with_progress(context, budget));
+      if (result.ending.failed) say("hone: " + result.ending.reason);
+      return result;
+    });
+    print_profiled_summary(context, results);
+    return std::ranges::any_of(results, [](const RunResult& result) { return result.ending.failed; }) ? 1 : 0;
+  }
+
+  RunResult run_with_progress(Context& context, const std::optional<Budget>& budget = std::nullopt) const {
     Progress progress;
     RunRequest request{.resume = resume_.has_value(),
+                       .budget = budget,
                        .on_start = announce,
                        .on_attempt = report_attempt,
                        .on_status = [&](const RunStatus& status) { progress.show(status); },
@@ -54,6 +72,7 @@ class RunCommand : public Command {
   }
 
   std::optional<std::string> resume_;
+  bool profiled_ = false;
 };
 
 }  // namespace

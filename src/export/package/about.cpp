@@ -141,6 +141,8 @@ std::string readme_text(const std::string& name, const std::vector<PackagedOpera
       "`import {0}`. It needs Linux, an NVIDIA GPU, and PyTorch 2.10 or newer. `{0}.about()` returns what this page "
       "says. Times are hone's, with a cold cache and without the host's part.\n",
       name, version());
+  if (std::ranges::any_of(operators, [](const PackagedOperator& each) { return !each.problem.module.name.empty(); }))
+    text += fmt::format("\n`{}.patch(model)` puts the kernels into the modules that they were made for.\n", name);
   for (const PackagedOperator& each : operators) text += operator_section(name, each);
   return text;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "export/contract_text.h"
+#include "export/drop_in_text.h"
 #include "export/python_text.h"
 #include "support/text.h"
 
@@ -50,6 +51,8 @@ from torch.autograd.graph import increment_version as _increment_version
 from torch.compiler import is_compiling as _is_compiling
 
 from . import _problems
+from ._runtime.drop_in import ModuleKernels as _ModuleKernels
+from ._runtime.drop_in import patch_modules as _patch_modules
 from ._runtime.operators import as_tensor as _as_tensor
 
 __all__ = {}
@@ -143,10 +146,20 @@ std::string problems_text(const std::vector<PackagedOperator>& operators) {
 
 std::string functions_text(const std::vector<PackagedOperator>& operators) {
   std::vector<std::string> names{"about"};
-  std::string functions;
+  std::string functions, modules;
   for (const PackagedOperator& each : operators) {
     names.push_back(importable_name(each.problem.name));
     functions += function_text(each.problem);
+    if (each.problem.module.name.empty()) continue;
+    const std::string own = "_operator_" + names.back();
+    modules += "    _" +
+               module_kernels_text(each.problem, !each.backward.empty(), own + ".shape_with_kernel",
+                                   own + ".reference.function", names.back()) +
+               ",\n";
+  }
+  if (!modules.empty()) {
+    names.emplace_back("patch");
+    functions += "\n\n_MODULES = [\n" + modules + "]\n" + patch_text("_");
   }
   return fmt::format(kFunctionsHead, python_list(names)) + functions;
 }

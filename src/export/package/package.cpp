@@ -111,9 +111,10 @@ std::map<std::string, std::string> package_files(const std::string& name,
       {name + "/about.json", about_text(name, operators)}, {name + "/__init__.py", functions_text(operators)},
       {name + "/_problems.py", problems_text(operators)},  {name + "/_runtime/__init__.py", ""},
       {name + "/_runtime/" + kLibrary, read_library()}};
-  for (const std::string& module : split("arguments cache contract cuda gradients kernels native nvrtc operators "
-                                         "plan_format reference signature",
-                                         ' '))
+  for (const std::string& module :
+       split("arguments cache contract cuda drop_in gradients kernels native nvrtc operators "
+             "plan_format reference signature trace",
+             ' '))
     files[fmt::format("{}/_runtime/{}.py", name, module)] = runtime_module(module);
   for (const PackagedOperator& each : operators)
     add_operator_files(files, fmt::format("{}/operators/{}/", name, importable_name(each.problem.name)), each);

@@ -119,8 +119,8 @@ ShapeRange range_for(const Problem& problem, bool emulated, const std::vector<Ra
     }
   }
   for (size_t i = 0; i < contract.dims.size(); ++i) {
+    range.least.dims[i] = contract.least_of(contract.dims[i]);
     if (const auto listed = contract.choices.find(contract.dims[i]); listed != contract.choices.end()) {
-      range.least.dims[i] = std::ranges::min(listed->second);
       range.most.dims[i] = std::ranges::max(listed->second);
     }
   }

@@ -70,6 +70,7 @@ class Contract(NamedTuple):
     dims: list[str]
     batch_dim: str
     choices: dict[str, list[int]]
+    least: dict[str, int]
     tensors: list[Tensor]  # the inputs, then the outputs
     inferences: list[tuple[str, int, int]]  # a dimension, and the input and axis from which it follows
 
@@ -99,6 +100,8 @@ class Contract(NamedTuple):
         for dim, value in values.items():
             if dim in self.choices and value not in self.choices[dim]:
                 raise ValueError(f"{dim} must be one of {self.choices[dim]}, not {value}")
+            if dim in self.least and value < self.least[dim]:
+                raise ValueError(f"{dim} must be at least {self.least[dim]}, not {value}")
             if not 0 <= value <= MOST_INT:
                 raise ValueError(f"{dim} is {value}, and a plan takes dimensions from 0 to {MOST_INT}")
         for i, tensor in enumerate(given):

@@ -1,5 +1,6 @@
 """For a file that goes to no leaderboard: kernels run on the caller's current stream."""
 
+import contextlib
 import threading
 from ctypes import c_bool, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
@@ -91,6 +92,21 @@ class StreamSolver(Solver):
         for x in (x for tensor, x in named if tensor.kind == "inout"):
             torch.autograd.graph.increment_version(x)  # or a backward pass that has saved it would go on unawares
         return outputs
+
+    def shape_with_kernel(self, given: list[Any]) -> dict[str, int] | None:
+        """Nothing if no kernel takes these arguments."""
+        named = [(tensor, x) for tensor, x in zip(self.given, given, strict=True) if tensor.kind != "scalar"]
+        if not all(isinstance(x, torch.Tensor) and x.is_cuda and x.device == named[0][1].device for _, x in named):
+            return None
+        sizes = [getattr(x, "shape", ()) for x in given]
+        dtypes = [getattr(x, "dtype", tensor.dtype) for tensor, x in zip(self.given, given, strict=True)]
+        with torch.cuda.device(named[0][1].device), contextlib.suppress(ValueError):
+            values = self.contract.read_shape(sizes, dtypes, {})
+            if self.contract.has_work(values) and not torch.cuda.is_current_stream_capturing():
+                enter_context(named[0][1].device.index)
+                self.router.plan_for(values)
+                return values
+        return None
 
     def make_schedule(self, device: int, *key: Any) -> tuple[Schedule | None, list[Any]]:
         arguments = {name: int(value) for name, value in key[0]}

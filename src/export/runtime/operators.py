@@ -4,6 +4,7 @@
 nothing else and says whether it has run. A package's function tries that first, since no Python runs inside it.
 """
 
+import contextlib
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -139,6 +140,16 @@ class Operator:
         except RuntimeError:  # code and plans need memory that PyTorch's cache may be holding
             torch.cuda.empty_cache()
             return self.kernels.teach(self.number, key, call.values, sizes)
+
+    def shape_with_kernel(self, arguments: Sequence[Any]) -> dict[str, int] | None:
+        """Nothing if a call would not reach a kernel."""
+        with contextlib.suppress(ValueError, TypeError, AttributeError, Unfit):
+            call = self.read(arguments)
+            device = call.tensors()[0][1].device
+            if device.type == "cuda" and not self.kernels.objection(call.values):
+                self.learn(call, device)
+                return call.values
+        return None
 
     def run_reference(self, call: Call, reason: str, is_expected: bool) -> list[torch.Tensor]:
         if not self.reference:

@@ -7,7 +7,7 @@
 namespace hone {
 
 HONE_FIELDS(Tensor, name, element, dims, role)
-HONE_FIELDS(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, lossy,
+HONE_FIELDS(Contract, dims, inputs, outputs, families, parameters, accuracies, residuals, flops, choices, least, lossy,
             deterministic)
 HONE_FIELDS(PlanRequest, role, values)
 

@@ -9,8 +9,8 @@ namespace hone {
 
 HONE_FIELDS(Shape, dims)
 HONE_FIELDS(Case, shape, family, parameters)
-HONE_FIELDS(Tolerance, rtol, atol)
-HONE_FIELDS(TorchSource, modules, rtol, atol, tolerances, first_cases)
+HONE_FIELDS(Tolerance, rtol, atol, rms)
+HONE_FIELDS(TorchSource, modules, tolerance, tolerances, first_cases)
 HONE_FIELDS(Interpreter, program, environment)
 HONE_FIELDS(Rules, contract, accuracy, guard_bytes, batch_dim, propagates_nan, memory_bytes)
 HONE_FIELDS(Residual, name, share, detail)

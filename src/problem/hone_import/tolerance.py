@@ -1,0 +1,101 @@
+"""Chooses tolerances from a reference's own rounding errors."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from .refusal import Objection
+
+Solve = Callable[[list[Any]], dict[str, torch.Tensor]]  # gives the results by name, and may change its inputs
+
+LEAST_TOLERANCE = {torch.float64: 4e-14, torch.float32: 2e-5}  # a long sum in another order stays within it
+MARGIN, COARSE_MARGIN = 10, 3  # errors of few bits vary less from one right kernel to another
+LOOSEST, LOOSEST_NARROW = 0.03, 0.1  # of the root mean square: beyond that, a wrong result could pass
+
+
+class AsTf32(TorchDispatchMode):  # type: ignore[misc]
+    """Rounds the operands that PyTorch, as it is set now, would round on a GPU."""
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, args = function.overloadpacket.__name__, list(args)
+        operands: tuple[int, ...] = ()
+        if name == "convolution" and torch.backends.cudnn.conv.fp32_precision == "tf32":
+            operands = () if args[-1] > 1 and args[1].shape[1] == 1 else (0, 1)  # depthwise ones are not rounded
+        elif name in ("mm", "bmm", "addmm", "baddbmm") and torch.backends.cuda.matmul.fp32_precision == "tf32":
+            operands = (1, 2) if "add" in name else (0, 1)
+        for i in (i for i in operands if args[i].dtype == torch.float32):
+            args[i] = (args[i].view(torch.int32) + 0x1000 & -0x2000).view(torch.float32)
+        return function(*args, **(kwargs or {}))
+
+
+def copies(inputs: list[Any], least: torch.dtype = torch.int8) -> list[Any]:
+    """With reals that are at least that wide."""
+
+    def copy(x: torch.Tensor) -> torch.Tensor:
+        return x.to(least if x.is_floating_point() and x.itemsize < least.itemsize else x.dtype, copy=True)
+
+    return [copy(x) if isinstance(x, torch.Tensor) else x for x in inputs]
+
+
+def exactly(solve: Solve, inputs: list[Any]) -> dict[str, torch.Tensor]:
+    """In FP64, or in FP32 if the reference has that type written into it."""
+    try:
+        return solve(copies(inputs, torch.float64))
+    except (RuntimeError, AssertionError):
+        return solve(copies(inputs, torch.float32))
+
+
+def excess(found: torch.Tensor, wanted: torch.Tensor, rtol: float = 0) -> float:
+    """The largest error beyond `rtol`, as a share of the root mean square."""
+    wanted = wanted.double()
+    beyond = float(((found.double() - wanted).abs() - rtol * wanted.abs()).nan_to_num(0, 0, 0).max())
+    return beyond / (float(wanted[wanted.isfinite()].square().mean().sqrt()) or 1e-300) if beyond > 0 else 0
+
+
+def rounded_up(value: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(value))
+    return math.ceil(value / unit - 1e-9) * unit
+
+
+def relative(dtype: torch.dtype) -> float:
+    """For a narrow type, two roundings."""
+    return LEAST_TOLERANCE.get(dtype) or rounded_up(torch.finfo(dtype).eps)
+
+
+def choose_tolerances(solve: Solve, draws: Iterable[list[Any]]) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """For each result of a real type, and the reasons in words."""
+    errors: dict[str, list[float]] = {}  # as it is, and with TF32
+    dtypes, is_narrow = {}, False
+    for inputs in draws:
+        exact, plain = exactly(solve, inputs), solve(copies(inputs))
+        with AsTf32():
+            coarse = solve(copies(inputs))
+        reals = [x for x in (*inputs, *plain.values()) if isinstance(x, torch.Tensor) and x.is_floating_point()]
+        is_narrow = any(x.itemsize < 4 for x in reals)
+        for name in (name for name, x in plain.items() if x.is_floating_point()):
+            dtypes[name] = plain[name].dtype
+            found = (excess(run[name], exact[name], relative(dtypes[name]) / 2) for run in (plain, coarse))
+            errors[name] = list(map(max, errors.get(name, [0, 0]), found))
+
+    tolerances, reasons = {}, []
+    for name, (error, tf32_error) in errors.items():
+        rtol, how = relative(dtypes[name]), ""
+        rms = (COARSE_MARGIN if is_narrow else MARGIN) * error
+        if rms < COARSE_MARGIN * tf32_error <= LOOSEST:
+            rms, error, how = COARSE_MARGIN * tf32_error, tf32_error, ", since it is set to use TF32 on a GPU"
+        if rms > (LOOSEST_NARROW if is_narrow else LOOSEST):
+            raise Objection(
+                f"{name} is largely rounding error, so no tolerance tells right from wrong: PyTorch's own error is "
+                f"{error:.2g} times its root mean square"
+            )
+        rms = rounded_up(max(rms, LEAST_TOLERANCE.get(dtypes[name], rtol / 8)))
+        tolerances[name] = {"rtol": rtol, "rms": rms}
+        own = f"needs {error:.1g} of the second{how}" if error else "is within half of the first"
+        reasons.append(
+            f"Tolerance of {name}: {rtol:g} of each value, plus {rms:.1g} of their root mean square. "
+            f"PyTorch's own error {own}."
+        )
+    return tolerances, reasons
