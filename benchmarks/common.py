@@ -46,6 +46,10 @@ class Workspace:
             sys.exit((self.path / "out").read_text() + (self.path / "log").read_text())
         return json.loads((self.path / "out").read_text())
 
+    def last_words(self) -> str:
+        """Of the last command."""
+        return (self.path / "log").read_text().strip().rpartition("\n")[2]
+
     @contextmanager
     def serve(self) -> Iterator[str]:
         with subprocess.Popen(

@@ -77,7 +77,8 @@ void declare_common(Flags& flags, Options& options, std::vector<std::string>& wo
 
 // CLI11 would only list the words that it did not expect.
 void refuse_extras(const CLI::App& app) {
-  const std::vector<std::string> extras = app.remaining();
+  std::vector<std::string> extras = app.remaining();
+  std::erase(extras, "--");
   if (extras.empty()) return;
   const std::string word = quotable(extras.front().substr(0, extras.front().find('=')));
   std::vector<std::string> known;

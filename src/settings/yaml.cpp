@@ -150,7 +150,10 @@ int64_t Yaml::integer(int64_t least, int64_t most) const {
 std::string Yaml::json() const {
   const auto quoted = [](const std::string& text) { return nlohmann::json(normalize_text(text)).dump(); };
   if (!*this) return "null";
-  if (is_scalar()) return !node_->quoted && nlohmann::json::accept(text()) ? text() : quoted(text());
+  if (is_scalar()) {
+    const std::string word = lowercase(text()), plain = word == "true" || word == "false" ? word : text();
+    return !node_->quoted && nlohmann::json::accept(plain) ? plain : quoted(text());
+  }
   std::vector<std::string> parts;
   if (node_->kind == Kind::list) {
     for (const Yaml& item : items()) parts.push_back(item.json());

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from .call import PLAIN, Call
 from .draft import Draft, Tensor, Values, formula, listed
@@ -13,6 +14,7 @@ from .reference import EXAMPLE, NORMAL, Reference, evaluate
 from .refusal import Objection, explained
 from .symbolic import Symbolic
 from .tolerance import choose_tolerances
+from .trace import Tracer
 from .trials import Trials
 
 MOST_TIMED_BYTES = 4 << 30  # the judge holds several copies
@@ -34,13 +36,16 @@ def trace_call(call: Call) -> Symbolic:
     """Floats are inputs if only PyTorch computes with them, and otherwise constants."""
     if not any(path in call.examples for path in call.leaves):
         raise Objection("the example has no tensor")
+    with FakeTensorMode(allow_non_fake_inputs=True):  # so that a mistake is told with sizes, and not with symbols
+        blanks = {path: torch.empty(x.size, dtype=x.dtype, device=x.device) for path, x in call.examples.items()}
+        call.repeat(Tracer({}), blanks)
     if call.numbers():
         try:
             trace = Symbolic(call, with_scalars=True)
             if Reference(trace).fits(trace.dims):
                 return trace
         except Exception:
-            pass  # the next trace meets the same, unless it is about a float
+            pass  # Python computes with one of them
     trace = Symbolic(call, with_scalars=False)
     Reference(trace).require_fit(trace.dims)
     return trace

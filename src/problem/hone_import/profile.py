@@ -5,11 +5,11 @@ import json
 import re
 import runpy
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils.benchmark import Timer
 
 from .call import Call
 from .module import draft_of_call, trace_call
@@ -45,16 +45,22 @@ class Rates:
         self.device, self.side = device, 4096 if device.type == "cuda" else 512
         self.flops_per_us: dict[torch.dtype, float] = {}
         x = torch.empty(16 * self.side**2, dtype=torch.uint8, device=device)
-        self.bytes_per_us = 2 * x.nbytes / self.time(torch.empty_like(x).copy_, x)
+        self.bytes_per_us = 2 * x.nbytes / self.measure(torch.empty_like(x).copy_, x)
 
-    def time(self, function: Any, *arguments: Any) -> float:
-        timer = Timer("f(*x)", globals={"f": function, "x": arguments}, num_threads=torch.get_num_threads())
-        return float(1e6 * min(timer.timeit(4).mean for _ in range(3)))
+    def measure(self, function: Any, *arguments: Any) -> float:
+        times = []
+        for _ in range(4):
+            start = time.perf_counter()
+            for _ in range(8):
+                function(*arguments)
+            torch.get_device_module(self.device).synchronize(self.device)
+            times.append(time.perf_counter() - start)
+        return 1e6 * min(times) / 8
 
     def floor(self, nbytes: int, flops: int, dtype: torch.dtype) -> float:
         if flops and dtype not in self.flops_per_us:
             x = torch.randn(self.side, self.side, device=self.device).to(dtype)
-            self.flops_per_us[dtype] = 2 * self.side**3 / self.time(torch.matmul, x, x)
+            self.flops_per_us[dtype] = 2 * self.side**3 / self.measure(torch.matmul, x, x)
         return max(nbytes / self.bytes_per_us, flops / self.flops_per_us[dtype] if flops else 0)
 
 

@@ -84,7 +84,7 @@ class Recorder:
         self.stack: list[tuple[torch.nn.Module, Group]] = []
         self.device, self.is_cut, self.has_gradients = torch.device("cpu"), False, False
         activities = [ProfilerActivity.CPU] + [ProfilerActivity.CUDA] * torch.cuda.is_available()
-        self.profiler = profile(activities=activities)
+        self.profiler = profile(activities=activities, acc_events=True)
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:

@@ -111,7 +111,8 @@ class Reference:
             inputs = self.blanks(values)
             theirs, ours = (Tracer(dict(zip(self.names, inputs, strict=True))) for _ in range(2))
             unused = {
-                path: torch.empty(x.size, dtype=x.dtype, device=x.device) for path, x in self.call.examples.items()
+                path: torch.empty(evaluate(self.trace.size_of(x), values), dtype=x.dtype, device=x.device)
+                for path, x in self.trace.unused.items()
             }
             self.call.repeat(theirs, unused | dict(zip(self.trace.inputs, inputs, strict=True)))
             outputs = ours.run(self, values, inputs)

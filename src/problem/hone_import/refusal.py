@@ -19,7 +19,8 @@ class Refusal(Exception):
 
 def place_in(frames: Iterable[traceback.FrameSummary]) -> str:
     """The innermost line of the user's own, or else of a library other than PyTorch."""
-    foreign = [frame for frame in frames if not frame.filename.startswith(("hone_", "<", TORCH))]
+    foreign = [frame for frame in frames if not frame.filename.startswith(("<", TORCH))]
+    foreign = [frame for frame in foreign if "hone_import" not in frame.filename]
     foreign = [frame for frame in foreign if "-packages" in frame.filename or not frame.filename.startswith(LIBRARIES)]
     own = [frame for frame in foreign if "-packages" not in frame.filename] or foreign
     return f"{own[-1].filename}:{own[-1].lineno}" if own else ""

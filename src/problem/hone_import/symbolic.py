@@ -91,7 +91,11 @@ class Symbolic:
             raise Objection("it returns no tensor")
         self.outputs = {self.names.fresh("out" if len(outputs) == 1 else f"out{i}"): x for i, x in enumerate(outputs)}
         words = set(re.findall(r"\w+", " ".join(self.tracer.lines)))
-        self.inputs = {path: x for path, x in self.inputs.items() if path in call.leaves or self.name_of[path] in words}
+        # A function keeps its parameters, since its export is called in its place.
+        idle = [path for path in paths if self.name_of[path] not in words and call.module is not None]
+        self.unused = {path: self.inputs.pop(path) for path in idle if path not in self.scalars}
+        if not any(path in call.leaves and path not in self.scalars for path in self.inputs):
+            raise Objection("its result does not depend on any tensor among its arguments")
         self.find_dims()
 
     def make_input(self, path: str) -> torch.Tensor:

@@ -67,14 +67,14 @@ class Tracer(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if function is torch.nn.functional.dropout and not (kwargs["training"] and kwargs["p"]):
+            return args[0]
         result = function(*args, **kwargs)
         name = getattr(function, "__name__", "")
         if not tensors_in(result) and name not in WITHOUT_RESULT:
             return result
         self.has_autograd = self.has_autograd and torch.is_grad_enabled()
         updates = name in UPDATES or (name.endswith("_") and not name.endswith("__")) or kwargs.get("inplace")
-        if name == "dropout" and not (kwargs.get("training", True) and kwargs.get("p", 1)):
-            return result
         line = self.spell_call(function, args, kwargs)
         if tensors_in(result) and not updates and kwargs.get("out") is None:
             # A call such as contiguous() may or may not return its argument, and the lines must not depend on that.
