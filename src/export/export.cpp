@@ -24,6 +24,8 @@ constexpr std::string_view kBuiltIns =
     " abs all any bool bytes dict divmod enumerate filter float getattr int isinstance iter len list map max min next "
     "object range repr round set sorted str sum super tuple type zip ";
 
+constexpr std::string_view kTakenByDropIns = " compile exec id slice vars patch MODULES ModelNew ORIGINAL REFERENCE ";
+
 class Writer {
  public:
   Writer(const Problem& problem, bool for_board) : problem_(problem), for_board_(for_board) {}
@@ -147,10 +149,9 @@ std::string function_name(const Problem& problem) {
            line.starts_with("def " + name + "(") || line.starts_with("class " + name + "(") ||
            line.starts_with("class " + name + ":") || (contains(line, " = ") && words.starts_with(name + " "));
   });
-  const bool taken =
-      in_runtime || contains(kBuiltIns, " " + name + " ") ||
-      contains(" allocate current_device custom_kernel ", " " + name + " ") ||
-      (!problem.module.name.empty() && contains(" patch MODULES ModelNew ORIGINAL REFERENCE ", " " + name + " "));
+  const bool taken = in_runtime || contains(kBuiltIns, " " + name + " ") ||
+                     contains(" allocate current_device custom_kernel ", " " + name + " ") ||
+                     (!problem.module.name.empty() && contains(kTakenByDropIns, " " + name + " "));
   return taken ? name + "_" : python_name(name);
 }
 

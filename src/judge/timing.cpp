@@ -54,7 +54,7 @@ bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, con
 
   RaceResult raced = ask_for_race(exam, request, champion);
   require_credible(raced, stage, request.work.program.hash(),
-                   exam.builder.device().floor(exam.problem.contract, shape));
+                   least_possible_time(exam.problem, exam.builder.device(), shape));
   if (raced.disturbed && std::ranges::count(exam.remarks, kDisturbed) == 0) exam.remarks.emplace_back(kDisturbed);
 
   if (champion != nullptr) raced.shape.rival = champion->attempt;
@@ -63,6 +63,13 @@ bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, con
   exam.champion_cases = raced.champion_cases;
   record(exam.verdict, raced.shape);
   return raced.won;
+}
+
+Micros least_possible_time(const Problem& problem, const DeviceInfo& device, const Shape& shape) {
+  if (!problem.torch) return device.floor(problem.contract, shape);
+  Contract written{.dims = problem.contract.dims, .outputs = problem.contract.outputs, .flops = "0"};
+  std::erase_if(written.outputs, [](const Tensor& output) { return output.is_inout(); });
+  return device.floor(written, shape);
 }
 
 void require_credible(const RaceResult& result, Stage stage, const std::string& binary, Micros floor) {

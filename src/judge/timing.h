@@ -12,6 +12,10 @@ namespace hone {
 bool race_at(Examination& exam, const Shape& shape, Stage stage, const Champion* champion = nullptr);
 bool race_on(Examination& exam, const std::vector<Case>& cases, Stage stage, const Champion* champion);  // of one shape
 
+// What no kernel can beat. That is the floor, but a problem.py may need only a part of its inputs, as a gather does, or
+// less arithmetic than its reference does.
+Micros least_possible_time(const Problem& problem, const DeviceInfo& device, const Shape& shape);
+
 // Throws an `inconclusive` Fault for a time that is not this binary's or that no kernel could reach, and for a race
 // that another process disturbed. A stage that decides nothing may be disturbed.
 void require_credible(const RaceResult& result, Stage stage, const std::string& binary, Micros floor);

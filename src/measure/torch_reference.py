@@ -30,6 +30,7 @@ needs_autograd: set[Callable[..., Any]] = set()
 class Grade(NamedTuple):
     share: float  # of the tolerance: above 1 fails
     detail: str = ""  # where it fails
+    is_plain: bool = False  # it fails in too many places, and by too much, for rounding to be the cause
 
 
 def values_for(function: Callable[..., Any], tensors: Sequence[Any], values: dict[str, Any]) -> dict[str, Any]:
@@ -200,8 +201,9 @@ def compare(spec: Request, found: torch.Tensor, wanted: torch.Tensor, counted: t
     shares = shares.masked_fill(error == 0, 0).nan_to_num(math.inf, math.inf)
     if (worst := float(shares.max())) <= 1:
         return Grade(worst)
-    count = f"{int((shares > 1).sum())} of {shares.numel()} elements are wrong"
-    return Grade(worst, f"{describe(spec, found, wanted, int(shares.argmax()))}; {count}")
+    wrong, where = int((shares > 1).sum()), describe(spec, found, wanted, int(shares.argmax()))
+    is_plain = worst == math.inf or (worst > 4 and wrong > 1000 + shares.numel() / 20)
+    return Grade(worst, f"{where}; {wrong} of {shares.numel()} elements are wrong", is_plain)
 
 
 def ask_check(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]) -> Grade:
@@ -226,7 +228,7 @@ def grade(request: Request, inputs: Sequence[torch.Tensor], outputs: Sequence[to
         return ask_check(request, inputs, outputs)
     specs, wanted = request["outputs"], solve(request, inputs)
     result = max(map(compare, specs, outputs, wanted))
-    if not 1 < result.share < math.inf or not any(spec["rms"] > 0 for spec in specs):
+    if result.share <= 1 or result.is_plain or not any(spec["rms"] > 0 for spec in specs):
         return result
     # `rms` is for the usual rounding errors. Where this case magnifies them, as a sum near 0 does, it gets more room.
     others = other_results(request, inputs, FEW_ROUNDINGS, keep_ties=True)

@@ -75,6 +75,18 @@ TEST(SystemPrompt, HasTheToleranceAndTheReferenceOfAProblemInPyTorch) {
               AllOf(HasSubstr("problem.py\n```python\ndef reference(a):"), HasSubstr("0.005")));
 }
 
+TEST(TurnPrompt, TellsWhatPyTorchTakesIfThatIsKnown) {
+  const Problem problem = square();
+  const Shape shape = problem.benchmarks.front().shape;
+  PromptContext context{.turn = {.shape = shape}};
+  const Bench bench{.accuracy = problem.contract.accuracies.front(), .shapes = {{shape, 1}}};
+  const PromptWriter writer(problem, {}, bench, kLimit);
+  EXPECT_THAT(writer.write(context, kLimit).user, Not(HasSubstr("PyTorch")));
+  context.target.baselines = {{kEagerBaseline, Micros(30)}, {kCompiledBaseline, Micros(20)}};
+  EXPECT_THAT(writer.write(context, kLimit).user,
+              HasSubstr("eager PyTorch takes 30.0 µs and torch.compile takes 20.0 µs"));
+}
+
 TEST(SystemPrompt, NamesTheWordThatABoardRefusesOnlyForAProblemWithABoard) {
   Problem problem = square();
   problem.board = Board();

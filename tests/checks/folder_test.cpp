@@ -46,6 +46,8 @@ TEST_F(Folder, EveryPartOfTheDefinitionIsInTheVersion) {
            {"bias: {type: f32", "bias: {type: f16"},
            {"batch: rows", "batch: width"},
            {"batch: rows", "batch: rows\nchoices: {width: [1, 37, 256, 1023, 1024]}"},
+           {"batch: rows", "batch: rows\nleast: {rows: 1}"},
+           {"atol: 1.0e-6", "atol: 1.0e-6, rms: 1.0e-6"},
            {"batch: rows", "batch: rows\ndeterministic: [standard]"},
            {"batch: rows", "batch: rows\nstresses: [large]"},
            {"batch: rows", "batch: rows\nflops: rows"},
@@ -54,6 +56,12 @@ TEST_F(Folder, EveryPartOfTheDefinitionIsInTheVersion) {
            {"atol: 1.0e-6", "atol: 1.0e-6, out: {atol: 1}"}}) {
     EXPECT_TRUE(is_new_version("problem.yaml", from, to)) << to;
   }
+}
+
+TEST_F(Folder, CaseUnderADimensionsLeastValueIsRefused) {
+  make(true);
+  append("problem.yaml", "least: {width: 2}\n");
+  EXPECT_THAT([&] { return load(); }, ThrowsMessage<UsageError>(HasSubstr("width is at least 2")));
 }
 
 TEST_F(Folder, CommentsNotesAndKernelsAreNotInTheVersion) {

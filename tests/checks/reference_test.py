@@ -237,6 +237,24 @@ class Inputs(unittest.TestCase):
 
 
 class Grading(unittest.TestCase):
+    def test_rms_follows_the_size_of_the_result(self) -> None:
+        for scale in (1e-20, 1, 1e20):
+            case = Problem(
+                {"reference": lambda x, s=scale: s * x}, x=("float32", ROWS), out=("float32", ROWS, 0, 0, 1e-3)
+            )
+            self.assertAlmostEqual(case.grade(lambda x, s=scale: s * (x + 5e-4)).share, 0.5, delta=0.05)
+            self.assertGreater(case.grade(lambda x, s=scale: s * (x + 2e-3)).share, 1)
+
+    def test_rms_leaves_room_where_a_case_magnifies_rounding(self) -> None:
+        def generate(rows: int, width: int) -> torch.Tensor:
+            return (x := torch.randn(rows, width)) - x.mean(-1, True)
+
+        functions = {"generate": generate, "reference": lambda x: x.sum(-1)}
+        for rms, is_right in ((2e-5, True), (0, False)):
+            case = Problem(functions, x=("float32", ROWS), out=("float32", ["rows"], 2e-5, 0, rms))
+            self.assertEqual(case.grade(lambda x: serial_sum(x)[:, 0]).share <= 1, is_right)
+            self.assertGreater(case.grade(lambda x: x.bfloat16().float().sum(-1)).share, 1)
+
     def test_infinity_and_nan_pass_only_where_the_reference_has_them(self) -> None:
         for functions in ({}, {"check": lambda x, y: True}):
             case = on_rows(lambda x: x.round().log(), 1e-5, 0, "float32", **functions)

@@ -192,6 +192,43 @@ TEST_F(Import, OtherRankingsScoreEveryBenchmark) {
               HasSubstr("benchmarks:\n  - 1000000x8 flat 2\n  - 2000000x8 rough 0.5\n"));
 }
 
+TEST_F(Import, NestedDataGivesItsTensorsAndGetsItsSettingsBack) {
+  ASSERT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/masked_py", "--as", "m"}), 0));
+  EXPECT_THAT(space_.read("kernels/m/problem.yaml"),
+              AllOf(HasSubstr("mask: {type: f32, dims: [rows]}"), HasSubstr("norm_gain: {type: f32, dims: [width]}")));
+  EXPECT_THAT(space_.read("kernels/m/problem.py"), HasSubstr("{'masked': False}"));
+  space_.write("kernels/m/simple.cu", R"(#include <hone/plan.cuh>
+__global__ void scale(const float* x, const float* mask, const float* gain, float* out, int width) {
+  const int start = blockIdx.x * width;
+  for (int i = 0; i < width; ++i) out[start + i] = x[start + i] * mask[blockIdx.x] * gain[i] / (2 * width);
+}
+HONE_PLAN(Plan& plan, const MIo& io) {
+  plan.launch(kernel("scale"), {.grid = io.rows, .block = 1}, io.x, io.mask, io.norm_gain, io.out, io.width);
+})");
+  change("kernels/m/problem.yaml", "# start:", "start:");
+  EXPECT_TRUE(exited(space_.hone({"problem", "check", "m"}), 0, "simple.cu"));
+  EXPECT_TRUE(exited(space_.hone({"export", "--problem", "m", "-o", "-"}), 0,
+                     R"(data[1].to(torch.float32), data[2]["norm.gain"].to(torch.float32))"));
+}
+
+TEST_F(Import, SettingThatAKernelCouldNotSeeIsRefused) {
+  change("tasks/practice/masked_py/reference.py", R"("kind": "plain")", R"("kind": "plain", "masked": masked)");
+  EXPECT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/masked_py"}), 2,
+                     "data[3]['masked'] changes from case to case"));
+}
+
+TEST_F(InPyTorch, PageThatStartsFromAUsersCudaWorksAsWritten) {
+  const std::string page = read_text(data_root() / "docs/pytorch.md");
+  size_t end = 0;
+  for (const auto& [language, file] : std::vector<std::pair<std::string, std::string>>{
+           {"python", "problem.py"}, {"yaml", "problem.yaml"}, {"cuda", "mine.cuh"}, {"cuda", "simple.cu"}}) {
+    const size_t start = page.find('\n', page.find("```" + language, end)) + 1;
+    end = page.find("```", start) + 3;
+    space_.write("kernels/rms_gate/" + file, page.substr(start, end - 3 - start));
+  }
+  EXPECT_TRUE(exited(space_.hone({"try", "kernels/rms_gate/simple.cu", "--problem", "rms_gate"}), 0, "promoted"));
+}
+
 TEST_F(Import, TaskThatHoneCannotExpressLeavesNothingBehind) {
   change("tasks/practice/window_py/reference.py", "return signal, weights,", "return signal, object(),");
   EXPECT_TRUE(exited(space_.hone({"problem", "import", "tasks/practice/window_py"}), 2,

@@ -102,17 +102,25 @@ TEST_F(ExportedFile, UsersTextStaysText) {
 }
 
 TEST_F(ExportedFile, FunctionHidesNothingThatTheRuntimeUses) {
-  const json used = probe(text({}), R"(
+  const std::string exported = text({});
+  for (const bool is_module : {false, true}) {
+    const json used = probe(exported, R"(
 import ast, builtins
-words = {node.id for node in ast.walk(ast.parse(given)) if isinstance(node, ast.Name)}
-result = [word for word in words if word.islower() and word not in ("ast", "builtins", "given", "words")
-          and (word in globals() or word in vars(builtins))]
+tree = ast.parse(given)
+defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+defined += [node.targets[0].id for node in tree.body if isinstance(node, ast.Assign) and hasattr(node.targets[0], "id")]
+assert len(set(defined)) == len(defined), "two of its modules define one name"
+defined += [name.name for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom) for name in node.names]
+words = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+result = [word for word in words if word.islower() and (word in defined or word in vars(builtins))]
 )",
-                          runtime_text(false));
-  EXPECT_GT(used.size(), 30);
-  for (const json& name : used) {
-    problem_.name = name;
-    EXPECT_EQ(function_name(problem_), problem_.name + "_");
+                            runtime_text(false, is_module));
+    EXPECT_GT(used.size(), 30);
+    problem_.module.name = is_module ? "Model" : "";
+    for (const json& name : used) {
+      problem_.name = name;
+      EXPECT_EQ(function_name(problem_), problem_.name + "_");
+    }
   }
   for (const char* name : {"gemm", "solve", "copy", "qr"}) {
     problem_.name = name;

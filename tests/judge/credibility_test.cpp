@@ -24,6 +24,17 @@ TEST(Credibility, TimeOfAnotherBinaryIsNotBelieved) {
   EXPECT_EQ(objection({.shape = {.time = kFloor, .binary = "another"}}), Outcome::inconclusive);
 }
 
+TEST(Credibility, ProblemInPyTorchNeedOnlyWriteItsOutputs) {
+  Problem gather{.contract = {.dims = {"n"},
+                              .inputs = {{"table", Element::u8, {"99 * n"}}},
+                              .outputs = {{"row", Element::u8, {"n"}}},
+                              .flops = "0"}};
+  const DeviceInfo device{.bytes_per_second = 1e6};
+  EXPECT_DOUBLE_EQ(least_possible_time(gather, device, {{1}}).count(), 100);
+  gather.torch.emplace();
+  EXPECT_DOUBLE_EQ(least_possible_time(gather, device, {{1}}).count(), 1);
+}
+
 TEST(Credibility, TimeBelowHalfTheFloorIsNotBelieved) {
   EXPECT_EQ(objection({.shape = {.time = 0.49 * kFloor, .binary = "sent"}}), Outcome::inconclusive);
 }

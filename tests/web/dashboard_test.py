@@ -3,10 +3,12 @@
 import json
 import shutil
 import socket
+import sqlite3
 import subprocess
 import unittest
 import urllib.error
 import urllib.request
+from contextlib import closing
 
 from common import HONE, ROOT, Workspace
 from selenium import webdriver
@@ -84,6 +86,22 @@ class Browser(unittest.TestCase):
         self.click("Tree")
         self.see("slow.cu")
         self.assertEqual(self.browser.find_elements(By.TAG_NAME, "img"), [])
+
+    def test_champion_that_is_slower_than_pytorch_says_so_here_and_in_a_terminal(self):
+        space = square()
+        space.hone("run", "--attempts", "0")
+        with closing(sqlite3.connect(space.path / "runs/hone.db")) as db, db:
+            for name, factor in (("eager PyTorch", 2), ("torch.compile", 0.25)):
+                db.execute(
+                    "INSERT INTO baselines SELECT bench, shape, ?, time_us * ? FROM shape_results", (name, factor)
+                )
+        with space.serve() as url:
+            self.browser.get(url)
+            self.see("(slower than torch.compile)")
+            self.see("eager PyTorch")
+        for command in (["best"], ["run", "--attempts", "0"]):
+            text = subprocess.check_output([HONE, *command], cwd=space.path, text=True)
+            self.assertIn("2.00 times as fast as eager PyTorch, and 4.00 times SLOWER than torch.compile", text)
 
     def test_overview_leads_to_an_attempt_and_a_comparison_and_follows_the_ledger(self):
         space = square()
