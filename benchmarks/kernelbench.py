@@ -64,9 +64,8 @@ def main() -> None:
     wins = {way: sum(ratio > 1 for ratio in ratios) for way, ratios in speedups.items()}
     print(f"\nfast_1 is {wins[EAGER] / COUNT:.2f}, and {wins[COMPILED]} of {COUNT} are faster than {COMPILED}.")
     if ratios := speedups[COMPILED]:
-        print(
-            f"The geometric mean over it is {statistics.geometric_mean(ratios):.2f}, for the {len(ratios)} with both times."
-        )
+        mean = statistics.geometric_mean(ratios)
+        print(f"The geometric mean over it is {mean:.2f}, for the {len(ratios)} that have both times.")
 
 
 if __name__ == "__main__":

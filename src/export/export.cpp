@@ -24,7 +24,8 @@ constexpr std::string_view kBuiltIns =
     " abs all any bool bytes dict divmod enumerate filter float getattr int isinstance iter len list map max min next "
     "object range repr round set sorted str sum super tuple type zip ";
 
-constexpr std::string_view kTakenByDropIns = " compile exec id slice vars patch MODULES ModelNew ORIGINAL REFERENCE ";
+constexpr std::string_view kTakenByDropIns =
+    " compile exec id slice staticmethod vars patch MODULES ModelNew ORIGINAL REFERENCE ";
 
 class Writer {
  public:

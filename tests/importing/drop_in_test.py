@@ -42,6 +42,7 @@ BLOCK = kernels_for(
     + "net = Block().eval()\ndef get_inputs(): return torch.randn(20, 16), torch.randn(20, 16), 2.0"
 )
 NORM = kernels_for("net = nn.BatchNorm1d(16)\ndef get_inputs(): return torch.randn(20, 16)")
+IMAGE_NORM = kernels_for("net = nn.BatchNorm2d(16)\ndef get_inputs(): return torch.randn(20, 16, 3, 3)")
 
 
 def patched(module, kernels=BLOCK):
@@ -137,6 +138,13 @@ class DropIn(unittest.TestCase):
         torch.testing.assert_close(norm.state_dict(), twin.state_dict())
         torch.testing.assert_close(norm.weight.grad, twin.weight.grad)
 
+    def test_result_has_the_strides_of_the_modules_own(self):
+        norm, twin, kernels = patched(nn.BatchNorm2d(16), IMAGE_NORM)
+        x = torch.randn(2, 16, 3, 3).to(memory_format=torch.channels_last)
+        for _ in range(2):
+            torch.testing.assert_close(norm(x), twin(x), check_stride=True)
+        self.assertEqual(kernels.kernel_calls, 1)
+
     def test_model_can_still_be_copied_saved_compiled_and_mapped(self):
         self.kernel_calls()
         torch.save(self.block, file := io.BytesIO())
@@ -193,3 +201,4 @@ class Exports(WithHone):
         self.assertEqual(list(patches), ["0", "2"])
         self.compare(model, original, patches["0"])
         self.assertEqual(patches["2"].kernel_calls, 0)
+        self.assertIsNone(patches["0"].candidates[0].shape_of([torch.ones(2, 2, 256, device=DEVICE), model[0].gain]))

@@ -45,8 +45,17 @@ class Shapes(unittest.TestCase):
         self.assertIn("least: {x_0: 2}", yaml)
 
     def test_batch_is_only_a_dimension_whose_members_are_independent(self):
-        self.assertIn("batch: batch", import_code(function_of("x.softmax(1)"))["problem.yaml"])
+        self.assertIn("batch: batch", import_code(function_of("x.softmax(-1)"))["problem.yaml"])
         self.assertNotIn("batch", import_code(function_of("x.softmax(0)"))["problem.yaml"])
+
+    def test_function_that_counts_its_axes_from_the_front_gets_no_batch_that_a_package_would_regroup(self):
+        self.assertNotIn("batch", import_code(function_of("x.softmax(1)"))["problem.yaml"])
+        self.assertIn("batch: batch", import_code(module_of("nn.Softmax(1)", "torch.randn(32, 64)"))["problem.yaml"])
+
+    def test_step_that_returns_nothing_has_only_tensors_that_are_written_in_place(self):
+        step = "def f(p, v, lr):\n    v.add_(p * p)\n    p.sub_(lr * p / v.sqrt())\n"
+        yaml = import_code(step + "def get_inputs(): return torch.randn(99), torch.zeros(99), 0.1")["problem.yaml"]
+        self.assertEqual((yaml.count("role: inout"), "outputs" in yaml, "emulated:\n  - 48 " in yaml), (2, False, True))
 
     def test_example_without_a_free_size_still_has_a_shape(self):
         yaml = import_code(function_of("x.exp()", "torch.randn(1, 4)"))["problem.yaml"]
@@ -110,6 +119,23 @@ class Values(unittest.TestCase):
         self.assertIn("[normal, example]", import_code(function_of("x.relu()", "torch.rand(32, 64)"))["problem.yaml"])
         self.assertIn("[example]", import_code(function_of("x.log()", "torch.rand(32, 64)"))["problem.yaml"])
 
+    def test_inputs_with_a_structure_come_from_the_users_own_function(self):
+        definite = "(x := torch.randn(4, 20, 20)) @ x.mT + torch.eye(20)"
+        files = import_code(function_of("torch.linalg.cholesky(x)", definite))
+        self.assertIn("choices: {size: [4]}", files["problem.yaml"])
+        self.assertIn(definite, files["original.py"])
+        x = names_in(files["problem.py"])["generate"]("example", "cpu")
+        self.assertGreater(torch.linalg.eigvalsh(x).min(), 0.9)
+
+    def test_reference_makes_its_constants_where_its_inputs_are(self):
+        files = import_code(function_of("x.cuda() * torch.arange(x.shape[1]).cuda() + torch.tensor(2.0)"))
+        result = names_in(files["problem.py"])["reference"](torch.empty(3, 5, device="meta"), x_1=5)
+        self.assertEqual(result.shape, (3, 5))
+
+    def test_compiled_function_and_recurrent_layer_are_traced_like_others(self):
+        self.assertIn("x.exp()", import_code("@torch.compile\n" + function_of("x.exp()"))["problem.py"])
+        self.assertIn("torch.lstm(", import_code(module_of("nn.LSTM(16, 16)", "torch.randn(5, 4, 16)"))["problem.py"])
+
     def test_tolerance_follows_the_precision_that_pytorch_itself_has(self):
         product = module_of("nn.Linear(64, 64), nn.GELU(), nn.Linear(64, 64)", "torch.randn(32, 64)")
         narrow = product.replace("64))\n", "64)).bfloat16()\n").replace("(32, 64)", "(32, 64).bfloat16()")
@@ -133,6 +159,7 @@ class Refusals(unittest.TestCase):
             (function_of("x[x > 0]"), "mine.py:4: a size or a branch depends"),
             (function_of("nn.functional.dropout(x)"), "mine.py:4: this draws random numbers"),
             ("W = torch.ones(64)\n" + function_of("x * W"), "mine.py:5: this uses a tensor that is neither"),
+            (function_of("sum([x] * 5000)"), "mine.py:4: it runs over 1,000 of PyTorch's operators"),
             (function_of("x - x"), "mine.py:3: its result is zero for any input"),
             (function_of("x + 1e7 - 1e7"), "mine.py:3: out is largely rounding error"),
             (function_of("x.shape"), "mine.py:3: it returns a size"),

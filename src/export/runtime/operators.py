@@ -146,7 +146,8 @@ class Operator:
         with contextlib.suppress(ValueError, TypeError, AttributeError, Unfit):
             call = self.read(arguments)
             device = call.tensors()[0][1].device
-            if device.type == "cuda" and not self.kernels.objection(call.values):
+            has_own_ranks = all(x.dim() == len(tensor.dims) for tensor, x in call.tensors())  # a module may mind them
+            if device.type == "cuda" and has_own_ranks and not self.kernels.objection(call.values):
                 self.learn(call, device)
                 return call.values
         return None

@@ -68,6 +68,12 @@ class Call:
         weights = {path: Example.of(x) for path, x in own.items() if paths.get(id(x)) == path}
         return {path: leaf for path, leaf in self.leaves.items() if isinstance(leaf, Example)} | weights
 
+    def position_of(self, path: str) -> int:
+        """Among the leaves of the arguments, in the order in which they were given."""
+        given: list[Any] = []
+        map_leaves(self.arguments, given.append)
+        return next(i for i, leaf in enumerate(given) if leaf is self.leaves[path])
+
     def numbers(self) -> dict[str, float]:
         return {path: leaf.value for path, leaf in self.leaves.items() if isinstance(leaf, Number)}
 
@@ -83,6 +89,7 @@ class Call:
         result = tracer.run(torch.func.functional_call, Forward(self.module), weights, args, kwargs)
         changed = [path for path, x in weights.items() if x is not given[path]]
         changed += [path for path, value in attributes(self.module).items() if value is not before.get(path, before)]
+        changed = [path for path in changed if "._flat_weight" not in path]  # a recurrent layer's list of its weights
         if changed:
             raise Objection(f"forward() sets {changed[0]}, which a kernel cannot do")
         return result

@@ -105,7 +105,7 @@ class Definition:
         size = f"[{', '.join(map(self.size, spec['shape'] or []))}]"
         if self.kinds[name] == "scalar":
             values = self.by_shape(lambda workload: workload["inputs"][name]["value"])
-            return f"{values} * (0.5 + float(torch.rand(())))" if dtype.is_floating_point else values
+            return f"{values} * (1 - float(torch.rand(())) / 2)" if dtype.is_floating_point else values
         if self.kinds[name] == "safetensors":
             return f"stored(*{self.by_shape(lambda workload: self.locate(workload['inputs'][name]))})"
         if self.kinds[name] == "custom":

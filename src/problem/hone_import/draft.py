@@ -12,20 +12,20 @@ from .refusal import Refusal
 Values = dict[str, int]  # of a shape's dimensions
 
 # What a tensor or a dimension cannot be called, since its name goes into C++, problem.py and problem.yaml.
-RESERVED = {
-    *keyword.kwlist,
-    *"""alignas alignof asm auto bitand bitor bool case catch char compl concept const consteval constexpr constinit
+RESERVED = """
+    alignas alignof asm auto bitand bitor bool case catch char compl concept const consteval constexpr constinit
     decltype default delete do double enum explicit export extern false float friend goto inline int long mutable
     namespace new noexcept nullptr operator private protected public register requires short signed sizeof static struct
     switch template this throw true typedef typeid typename union unsigned using virtual void volatile xor
     accuracy device family inputs outputs read residuals seed atol rms rtol null
-    F math max min ceil floor round torch generate reference check""".split(),
-}
+    F math max min ceil floor round torch generate reference check
+    benchmark custom given isinstance name original result stored widened
+"""
 
 
 class Names:
     def __init__(self) -> None:
-        self.taken = set(RESERVED)
+        self.taken = {*RESERVED.split(), *keyword.kwlist}
 
     def fresh(self, wish: str) -> str:
         name = re.sub(r"[\W_]+", "_", wish, flags=re.ASCII).strip("_") or "x"

@@ -1,5 +1,6 @@
 """Lets a module run hone's kernels in the place of its own forward(), with its own weights."""
 
+import contextlib
 import functools
 import inspect
 import operator
@@ -39,7 +40,7 @@ class ServedCall(NamedTuple):
     kernels: ModuleKernels
     values: dict[str, int]
     places: list[int]  # of the inputs, among the arguments' leaves and the weights
-    result: Any  # with `...` for each tensor
+    result: Any  # with a blank for each tensor
     has_gradient: bool  # whether the reference has that of the module
 
 
@@ -67,11 +68,10 @@ class LateGradient(torch.autograd.Function):  # type: ignore[misc]
         with torch.enable_grad():
             inputs = [next(saved).clone() if x is ... else x for x in ctx.numbers]
             outputs = tensors_in(ctx.call.kernels.solve_in_pytorch(ctx.call.values, inputs))
-        outputs, seeds = zip(
-            *((x, grad) for x, grad in zip(outputs, grads, strict=True) if x.requires_grad), strict=True
-        )
+        pairs = [(x, grad) for x, grad in zip(outputs, grads, strict=True) if x.requires_grad]
+        sources, seeds = zip(*pairs, strict=True)
         wanted = [x for x, is_needed in zip(inputs, needed, strict=True) if is_needed]
-        found = iter(torch.autograd.grad(outputs, wanted, seeds, create_graph=goes_on, allow_unused=True))
+        found = iter(torch.autograd.grad(sources, wanted, seeds, create_graph=goes_on, allow_unused=True))
         return None, None, *(next(found) if is_needed else None for is_needed in needed)
 
 
@@ -103,11 +103,17 @@ def is_observed() -> bool:
     )
 
 
+def laid_out(x: torch.Tensor, blank: torch.Tensor) -> torch.Tensor:
+    """The caller may count on the strides of the module's own result."""
+    return x if blank.is_contiguous() else torch.empty_like(blank, device=x.device).copy_(x)
+
+
 def key_part(leaf: Any, has_scalars: bool) -> Any:
     """Nothing for what a kernel cannot take."""
     kind = type(leaf)
     if kind is torch.Tensor or kind is torch.nn.Parameter:
-        return None if leaf.layout is not torch.strided or leaf.is_nested else (leaf.shape, leaf.dtype, leaf.device)
+        is_dense = leaf.layout is torch.strided and not leaf.is_nested
+        return (leaf.shape, leaf.dtype, leaf.device, leaf.is_contiguous()) if is_dense else None
     if kind is float and has_scalars:
         return kind
     return (kind, leaf) if kind in PLAIN_ARGUMENTS else None
@@ -122,7 +128,7 @@ class DropIn:
 
     def __init__(self, module: torch.nn.Module, candidates: list[ModuleKernels]) -> None:
         self.module, self.candidates = module, candidates
-        self.__wrapped__ = own.__wrapped__ if isinstance(own := module.forward, DropIn) else own
+        self.__wrapped__: Callable[..., Any] = module.forward
         self.weight_paths = sorted({path for each in candidates for path in each.paths if path.startswith("self.")})
         self.has_scalars = all(each.has_scalars for each in candidates)
         self.state: list[Any] = []
@@ -153,7 +159,7 @@ class DropIn:
             return self.__wrapped__(*args, **kwargs)
         self.kernel_calls += 1
         fresh = iter(outputs if isinstance(outputs, tuple) else [outputs])
-        return map_leaves(call.result, lambda leaf: next(fresh) if leaf is ... else leaf)
+        return map_leaves(call.result, lambda x: laid_out(next(fresh), x) if isinstance(x, torch.Tensor) else x)
 
     def run(self, call: ServedCall, leaves: list[Any]) -> Any:
         kernels, inputs = call.kernels, [leaves[place] for place in call.places]
@@ -183,9 +189,9 @@ class DropIn:
             result = tracer.run(self.__wrapped__, *args, **kwargs)
         finally:
             TRACING.is_on = False
-        shell = map_leaves(result, lambda leaf: ... if isinstance(leaf, torch.Tensor) else leaf)
+        shell = map_leaves(result, lambda x: torch.empty_like(x, device="meta") if isinstance(x, torch.Tensor) else x)
         self.calls[key] = None
-        for kernels in self.candidates:
+        for kernels in self.candidates if len({x.device for x in tensors_in([leaves, result])}) == 1 else []:
             own_places = [places.get(path, -1) for path in kernels.paths]
             if -1 in own_places or (values := kernels.shape_of([leaves[place] for place in own_places])) is None:
                 continue
@@ -210,7 +216,8 @@ def trace_reference(kernels: ModuleKernels, values: dict[str, int], leaves: list
     blanks = [torch.empty(x.shape, dtype=x.dtype, device="meta") if torch.is_tensor(x) else x for x in leaves]
     tracer = Tracer({f"x{i}": blank for i, blank in enumerate(blanks)})
     kernels.reference()  # it loads outside the trace
-    tracer.run(kernels.solve_in_pytorch, values, [blanks[place] for place in places])
+    with contextlib.suppress(RuntimeError, IndexError, ValueError):  # the lines then stop short, and equal no others
+        tracer.run(kernels.solve_in_pytorch, values, [blanks[place] for place in places])
     return tracer.lines
 
 

@@ -33,7 +33,7 @@ class Example:
         return self.kind == "uniform" and self.numbers[0] < 0 < self.numbers[1]
 
     def draw(self, size: str, dims: dict[str, int]) -> str:
-        """Python that makes such a tensor. An integer may be an index, so it stays under the `dims` that it is under."""
+        """Python that makes such a tensor. Integers may be indices, so they stay under the `dims` that exceed them."""
         empty = f"torch.empty({size}, device=device)"
         if self.kind == "flags":
             return f"torch.rand({size}, device=device).lt({short(self.numbers[0])})"
@@ -63,14 +63,14 @@ def distribution(x: torch.Tensor) -> tuple[str, tuple[float, ...]]:
     if x.dtype == torch.bool:
         return "flags", (min(max(float(sample.mean()), 0.2), 0.8),)
     if not x.is_floating_point():
-        least, most = int(flat.min()), int(flat.max())
-        return "integers", (least, most) if least < most else (min(least, 0), max(most, 0) + 2 * (x.dim() == 0))
+        low, high = int(flat.min()), int(flat.max())
+        return "integers", (low, high) if low < high else (min(low, 0), max(high, 0) + 2 * (x.dim() == 0))
     levels, finite = sample[~sample.isnan()].unique(), sample[sample.isfinite()]
     if 1 < len(levels) <= MOST_LEVELS and len(sample) >= LEAST_TELLING:
         return "levels", tuple(levels.tolist())
     least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
     if least == most or len(finite) < LEAST_TELLING:
-        return "uniform", (least - (abs(least) or 1) / 4, most + (abs(most) or 1) / 4)
+        return "uniform", (least - abs(least) / 4, most + (abs(most) or 1) / 4)  # zeros may be a sum of squares
     if least < 0 < most and most - least > WIDEST_UNIFORM * (deviation := float(finite.std())):
         return "normal", (round(float(finite.mean()) / deviation, 1) * deviation + 0.0, deviation)
     return "uniform", (least, most)

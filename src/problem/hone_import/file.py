@@ -15,7 +15,7 @@ from .module import draft_of_call
 from .refusal import Objection, Refusal, explained
 from .trace import map_leaves, tensors_in
 
-FACTORIES = {"rand", "randn", "randint", "empty", "zeros", "ones", "full"}
+SIZED_DRAWS = {"rand", "randn", "randint", "empty", "zeros", "ones", "full"}
 MOST_DRAWN_BYTES, SAMPLE_ELEMENTS = 64 << 20, 1 << 20
 EXAMPLE_FUNCTIONS = ("get_inputs", "get_init_inputs")
 
@@ -39,9 +39,9 @@ class Redirected(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             return args[0].to(self.device)
         if self.device:
             args, kwargs = tuple(map(moved, args)), {key: moved(x) for key, x in kwargs.items()}
-        if name in FACTORIES and self.everything:
+        if name in SIZED_DRAWS and self.everything:
             kwargs["device"] = self.device
-        if name in FACTORIES and self.cap:
+        if name in SIZED_DRAWS and self.cap:
             has_values = name in ("randint", "full")
             args = [x if has_values and not isinstance(x, tuple | list) else cut(x) for x in args]
         return function(*args, **kwargs)
@@ -87,7 +87,7 @@ def choose(module: types.ModuleType, name: str, file: str) -> Any:
 def serve(text: bytes) -> list[bytes]:
     request = json.loads(text)
     file, device = request["file"], None if torch.cuda.is_available() else "cpu"
-    module = sys.modules["imported"] = types.ModuleType("imported")
+    module = sys.modules["original"] = types.ModuleType("original")
     module.__file__, sys.argv, sys.dont_write_bytecode = str(Path(file).absolute()), [file], True
     sys.path.append(str(Path(file).absolute().parent))
     torch.manual_seed(0)
@@ -101,7 +101,10 @@ def serve(text: bytes) -> list[bytes]:
                 args, kwargs = as_arguments(getattr(module, "get_init_inputs", list)())
                 target = chosen(*args, **kwargs)
         call = Call(target, *as_arguments(example_of(get_inputs, device)))
-    draft = draft_of_call(call)
+    with Redirected(device):
+        draft = draft_of_call(call, has_get_inputs=True)
+    if "import original" in draft.files["problem.py"]:
+        draft.files["original.py"] = request["source"]
     if call.name == "Model":
         draft.title = " ".join(Path(file).stem.lstrip("0123456789").replace("_", " ").split()) or draft.title
     if call.module is not None and vars(module).get(call.name) is type(target):

@@ -12,12 +12,13 @@ from .call import PLAIN, Call
 from .draft import Draft, Tensor, Values, formula, listed
 from .reference import EXAMPLE, NORMAL, Reference, evaluate
 from .refusal import Objection, explained
-from .symbolic import Symbolic
+from .symbolic import Limited, Symbolic
 from .tolerance import choose_tolerances
 from .trace import Tracer
 from .trials import Trials
 
 MOST_TIMED_BYTES = 4 << 30  # the judge holds several copies
+MOST_OWN_BYTES = 256 << 20  # of an example that the emulator has to take as it is
 
 
 class Effort(NamedTuple):
@@ -38,7 +39,8 @@ def trace_call(call: Call) -> Symbolic:
         raise Objection("the example has no tensor")
     with FakeTensorMode(allow_non_fake_inputs=True):  # so that a mistake is told with sizes, and not with symbols
         blanks = {path: torch.empty(x.size, dtype=x.dtype, device=x.device) for path, x in call.examples.items()}
-        call.repeat(Tracer({}), blanks)
+        with Limited(), torch.backends.mkldnn.flags(enabled=False):  # which would hide a recurrent layer's steps
+            call.repeat(Tracer({}), blanks)
     if call.numbers():
         try:
             trace = Symbolic(call, with_scalars=True)
@@ -52,10 +54,10 @@ def trace_call(call: Call) -> Symbolic:
 
 
 class Importer:
-    def __init__(self, call: Call) -> None:
-        self.call, self.trace = call, trace_call(call)
+    def __init__(self, call: Call, own_inputs: bool = False) -> None:
+        self.call, self.trace, self.own_inputs = call, trace_call(call), own_inputs
         reference = Reference(self.trace)
-        least = {dim: reference.least(dim) for dim in self.trace.dims}
+        least = {dim: None if own_inputs else reference.least(dim) for dim in self.trace.dims}
         self.least = {dim: value for dim, value in least.items() if value}
         for dim in least.keys() - self.least.keys():
             self.trace.fix(dim)
@@ -63,7 +65,7 @@ class Importer:
         self.first = next((size[0] for size in self.reference.sizes.values() if size), "")
 
     def take_reference(self) -> None:
-        self.reference = Reference(self.trace)
+        self.reference = Reference(self.trace, self.own_inputs)
         self.trials = Trials(self.reference)
 
     def cut(self, effort: Effort) -> Values:
@@ -107,6 +109,8 @@ class Importer:
         self.trials.learn_habits(emulated, EXAMPLE)
         if self.least.get(self.first) != 1 or not self.trials.is_batch(self.first, emulated, EXAMPLE):
             return ""
+        if self.call.module is None and self.trials.minds_the_rank(self.first, emulated, EXAMPLE):
+            return ""  # a package's function would take any number of batch dimensions, and compute something else
         batch = self.trace.names.fresh("batch")
         self.trace.rename(self.first, batch)
         self.least[batch], self.first = self.least.pop(self.first), batch
@@ -114,7 +118,7 @@ class Importer:
         return batch
 
     def flops(self) -> str:
-        """A multiple of the largest result's elements, times the dimensions that it sums over."""
+        """A product of dimensions that is exact at the example's shape."""
         example = self.trace.dims
         if not (flops := self.reference.flops(example)):
             return ""
@@ -180,6 +184,8 @@ class Importer:
             lines.append(f"That is less than the example, whose tensors take over {MOST_TIMED_BYTES >> 30} GiB.")
         if self.call.module is not None and self.call.module.training and self.trials.written:
             lines.append("The module is in training mode, as it was given.")
+        if self.own_inputs:
+            return [*lines, "Inputs come from get_inputs(), since random ones do not suit it. So no size varies."]
         also = ", and also as standard normal, which is what is timed" if has_normal else ""
         return [*lines, f"Inputs are drawn with the range of the example's{also}. See generate() in problem.py."]
 
@@ -195,8 +201,12 @@ def add_fixed_dim(draft: Draft, dim: str, shapes: dict[str, list[Values]]) -> No
     tensor.dims[0] = dim
 
 
-def draft_of_call(call: Call, others: Sequence[Call] = ()) -> Draft:
+def draft_of_call(call: Call, others: Sequence[Call] = (), has_get_inputs: bool = False) -> Draft:
     """The `others` are calls of the same code at further shapes to time. Raises a Refusal."""
     with explained(call.place), torch.no_grad(), torch.random.fork_rng([]):
         torch.manual_seed(0)
-        return Importer(call).draft(others)
+        importer = Importer(call)
+        is_small = importer.reference.nbytes(importer.trace.dims) <= MOST_OWN_BYTES
+        if has_get_inputs and is_small and not importer.trials.is_finite(importer.cut(EMULATED), EXAMPLE):
+            importer = Importer(call, own_inputs=True)  # they have a structure, as a definite matrix does
+        return importer.draft(others)

@@ -28,6 +28,7 @@ def run_program(request: Json, recorder: Recorder) -> None:
     script = request["file"]
     sys.argv = [script, *request["arguments"]]
     sys.path.insert(0, str(Path(script).absolute().parent))
+    torch.compiler.set_stance("force_eager")  # compiled code would hide the modules' calls
     with explained(script), recorder.recording(), contextlib.suppress(EnoughCalls):
         try:
             runpy.run_path(script, run_name="__main__")
@@ -35,7 +36,7 @@ def run_program(request: Json, recorder: Recorder) -> None:
             if ending.code:
                 raise Objection(f"the program ended with {ending.code!r}") from None
     if not recorder.groups:
-        raise Refusal(f"{script} calls no nn.Module, or only inside torch.compile")
+        raise Refusal(f"{script} calls no nn.Module")
 
 
 class Rates:
@@ -61,7 +62,7 @@ class Rates:
         if flops and dtype not in self.flops_per_us:
             x = torch.randn(self.side, self.side, device=self.device).to(dtype)
             self.flops_per_us[dtype] = 2 * self.side**3 / self.measure(torch.matmul, x, x)
-        return max(nbytes / self.bytes_per_us, flops / self.flops_per_us[dtype] if flops else 0)
+        return float(max(nbytes / self.bytes_per_us, flops / self.flops_per_us[dtype] if flops else 0))
 
 
 class Candidate:

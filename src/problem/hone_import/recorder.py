@@ -92,7 +92,7 @@ class Recorder:
         plain_call = torch.nn.Module._call_impl
 
         def recorded_call(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-            if torch.compiler.is_compiling() or threading.current_thread() is not threading.main_thread():
+            if threading.current_thread() is not threading.main_thread():
                 return plain_call(module, *args, **kwargs)
             self.enter(module, args, kwargs)
             try:

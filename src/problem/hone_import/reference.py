@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from .draft import Values
 from .symbolic import Symbolic
-from .trace import Tracer
+from .trace import Tracer, tensors_in
 
 HEAD = '''"""The PyTorch calls that {name} makes, and inputs like its example's."""
 
@@ -25,10 +25,13 @@ EXAMPLE, NORMAL = "example", "normal"  # the families
 
 
 class Reference:
-    """It goes out of date when a dimension is fixed or renamed."""
+    """It goes out of date when a dimension is fixed or renamed.
 
-    def __init__(self, trace: Symbolic) -> None:
-        self.trace, self.call, self.lines = trace, trace.call, trace.lines()
+    With `own_inputs`, the arguments are not drawn, but come from get_inputs() in the user's file.
+    """
+
+    def __init__(self, trace: Symbolic, own_inputs: bool = False) -> None:
+        self.trace, self.call, self.lines, self.own_inputs = trace, trace.call, trace.lines(), own_inputs
         self.names = [trace.name_of[path] for path in trace.inputs]
         self.sizes = {path: trace.size_of(x) for path, x in trace.inputs.items() if path not in trace.scalars}
         self.output_sizes = [trace.size_of(x) for x in trace.outputs.values()]
@@ -38,7 +41,7 @@ class Reference:
     def redrawn(self) -> list[str]:
         """The inputs that the family `normal` makes standard normal, since the example may lack a sign or a range."""
         examples = {path: self.call.examples[path] for path in self.sizes if path in self.call.leaves}
-        return [path for path, x in examples.items() if x.kind == "uniform" and x.size]
+        return [path for path, x in examples.items() if x.kind == "uniform" and x.size and not self.own_inputs]
 
     def rescaling(self, path: str) -> str:
         """A layer with fewer inputs gets larger weights, so that its results are as large as in the example."""
@@ -50,10 +53,15 @@ class Reference:
 
     def text(self, with_normal: bool = True) -> str:
         dims, drawn, redrawn = self.trace.dims, [], []
+        if self.own_inputs:
+            drawn += ["import original", "given = torch.utils._pytree.tree_leaves(original.get_inputs())"]
         for path, name in zip(self.trace.inputs, self.names, strict=True):
+            if self.own_inputs and path in self.call.leaves:
+                drawn.append(f"{name} = given[{self.call.position_of(path)}]")
+                continue
             if path in self.trace.scalars:
                 value = self.trace.scalars[path]
-                drawn.append(f"{name} = {value or 1.0!r} * (0.5 + float(torch.rand(())))")
+                drawn.append(f"{name} = {value or 1.0!r} * (1 - float(torch.rand(())) / 2)")
                 continue
             size = f"[{', '.join(self.sizes[path])}]"
             draw = self.call.examples[path].draw(size, dims)
@@ -73,18 +81,19 @@ class Reference:
 
     @functools.cached_property
     def functions(self) -> dict[str, Any]:
-        exec(compile(self.text(), "<problem.py>", "exec"), functions := {})
+        functions: dict[str, Any] = {}
+        exec(compile(self.text(), "<problem.py>", "exec"), functions)
         return functions
 
     def generate(self, values: Values, family: str) -> list[Any]:
         made = self.functions["generate"](**values, family=family, device="cpu")
         made = made if isinstance(made, tuple) else (made,)
         typed = zip(made, self.trace.inputs.values(), strict=True)
-        return [x.to(like.dtype) if isinstance(x, torch.Tensor) else x for x, like in typed]
+        return [x.detach().to("cpu", like.dtype) if isinstance(x, torch.Tensor) else x for x, like in typed]
 
     def __call__(self, values: Values, inputs: list[Any]) -> list[torch.Tensor]:
         result = self.functions["reference"](*inputs, **{dim: values[dim] for dim in self.needed})
-        return list(result) if isinstance(result, tuple) else [result]
+        return tensors_in(result)
 
     def blanks(self, values: Values, device: Any = None) -> list[Any]:
         """Inputs that hold nothing."""
@@ -116,6 +125,7 @@ class Reference:
             }
             self.call.repeat(theirs, unused | dict(zip(self.trace.inputs, inputs, strict=True)))
             outputs = ours.run(self, values, inputs)
+        self(values, self.blanks(values, "meta"))  # some operators check more sizes there
         for their_line, our_line in zip(theirs.lines, ours.lines, strict=False):
             if their_line != our_line:
                 raise ValueError(f"hone's copy of it does `{our_line}` in the place of `{their_line}`")
@@ -141,7 +151,7 @@ class Reference:
         least = example[dim]
         while probes and self.fits(example | {dim: probes[-1]}):
             least = probes.pop()
-        return least
+        return least if least < example[dim] else None
 
 
 def evaluate(sizes: list[str], values: Values) -> list[int]:

@@ -11,6 +11,7 @@ from torch._dynamo.source import ConstantSource
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._sympy.printers import PythonPrinter
 
 from .call import PLAIN, Call
@@ -18,9 +19,22 @@ from .draft import Names, Values, tidy
 from .refusal import Objection, place_in
 from .trace import Tracer, map_leaves, tensors_in
 
+MOST_OPERATIONS = 1000
 LARGEST_FIXED = 11  # a size up to this, such as a filter's, is taken for a part of the operator
 
 logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # it prints the errors that it raises
+
+
+class Limited(TorchDispatchMode):  # type: ignore[misc]
+    """Stops code that is too long for a kernel, and would take many minutes to trace."""
+
+    count = 0
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.count += function.namespace == "aten" and function.overloadpacket is not torch.ops.aten.view
+        if self.count > MOST_OPERATIONS:
+            raise Objection(f"it runs over {MOST_OPERATIONS:,} of PyTorch's operators by here; import its parts")
+        return function(*args, **(kwargs or {}))
 
 
 class SymbolicTracer(Tracer):
@@ -36,6 +50,8 @@ class SymbolicTracer(Tracer):
         self.inner_guards: set[int] = set()
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in (torch.autograd.grad, torch.Tensor.backward):
+            raise Objection("this uses autograd, which hone cannot trace; a problem.py that you write may use it")
         known = len(self.sizes.guards)
         result = super().__torch_function__(function, types, args, kwargs)
         self.inner_guards.update(range(known, len(self.sizes.guards)))
@@ -58,7 +74,10 @@ class SymbolicTracer(Tracer):
 
     def spell_unknown(self, value: Any) -> str:
         if isinstance(value, torch.Tensor):
-            raise Objection("this uses a tensor that is neither an argument nor the module's; make it one of them")
+            raise Objection(
+                "this uses a tensor that is neither an argument nor the module's, such as a global one or the result "
+                "of TorchScript or of an extension"
+            )
         raise Objection(f"this hands PyTorch a {type(value).__name__}, which hone cannot write down")
 
 
@@ -85,9 +104,10 @@ class Symbolic:
             self.inputs = {path: self.make_input(path) for path in paths}
             named = {self.name_of[path]: x for path, x in self.inputs.items()}
             self.tracer = SymbolicTracer(named, self.sizes, [self.name_of[path] for path in self.scalars])
-            result = call.repeat(self.tracer, self.inputs)
+            with Limited():
+                result = call.repeat(self.tracer, self.inputs)
         map_leaves(result, require_plain)
-        if not (outputs := tensors_in(result)):
+        if not (outputs := tensors_in(result)) and call.module is not None:
             raise Objection("it returns no tensor")
         self.outputs = {self.names.fresh("out" if len(outputs) == 1 else f"out{i}"): x for i, x in enumerate(outputs)}
         words = set(re.findall(r"\w+", " ".join(self.tracer.lines)))

@@ -1,5 +1,6 @@
 """Chooses tolerances from a reference's own rounding errors."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -42,10 +43,14 @@ def copies(inputs: list[Any], least: torch.dtype = torch.int8) -> list[Any]:
 
 def exactly(solve: Solve, inputs: list[Any]) -> dict[str, torch.Tensor]:
     """In FP64, or in FP32 if the reference has that type written into it."""
+    usual = torch.get_default_dtype()
     try:
-        return solve(copies(inputs, torch.float64))
-    except (RuntimeError, AssertionError):
-        return solve(copies(inputs, torch.float32))
+        torch.set_default_dtype(torch.float64)  # for the tensors that it makes itself
+        with contextlib.suppress(RuntimeError, AssertionError):
+            return solve(copies(inputs, torch.float64))
+    finally:
+        torch.set_default_dtype(usual)
+    return solve(copies(inputs, torch.float32))
 
 
 def excess(found: torch.Tensor, wanted: torch.Tensor, rtol: float = 0) -> float:

@@ -1,7 +1,9 @@
 """Writes down the PyTorch calls that some code makes, as lines of Python."""
 
+import contextlib
 import inspect
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,8 @@ import torch
 INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "matmul": "@", "pow": "**", "__pow__": "**"}
 REFLECTED = {"__radd__": "+", "__rsub__": "-", "__rmul__": "*", "__rdiv__": "/", "__rtruediv__": "/", "__rpow__": "**"}
 CASTS = {"float": torch.float32, "double": torch.float64, "half": torch.float16, "bfloat16": torch.bfloat16}
+FACTORIES = {torch.arange, torch.empty, torch.eye, torch.full, torch.linspace, torch.logspace, torch.ones, torch.zeros}
+FACTORIES |= {torch.as_tensor, torch.hann_window, torch.tensor, torch.tril_indices, torch.triu_indices}
 WITHOUT_RESULT = {"__setitem__", "__bool__", "__int__", "__float__", "__index__", "item", "tolist", "numpy", "__set__"}
 UPDATES = {"__iadd__", "__isub__", "__imul__", "__itruediv__", "__idiv__", "__ipow__", "__iand__", "__ior__"}
 
@@ -57,7 +61,8 @@ class Tracer(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         self.has_autograd = True  # in every call, so that the lines also have the code's gradient
 
     def run(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        with self:
+        may_compile = "torch._dynamo" in sys.modules  # which is slow to import
+        with torch.compiler.set_stance("force_eager") if may_compile else contextlib.nullcontext(), self:
             result = function(*args, **kwargs)
         self.record("return " + ", ".join(map(self.spell, tensors_in(result))))
         return result
@@ -96,6 +101,8 @@ class Tracer(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def spell_call(self, function: Any, args: Any, kwargs: dict[str, Any]) -> str:
         path = torch.overrides.resolve_name(function) or f"{getattr(function, '__module__', '')}.{function.__name__}"
+        if function in FACTORIES:  # a reference has to run wherever its inputs are
+            kwargs = {key: value for key, value in kwargs.items() if key != "device"} | {"device": "cuda"}
         words = [*map(self.spell, args), *(f"{key}={self.spell(value)}" for key, value in kwargs.items())]
         if not path.startswith("torch.Tensor."):
             path = "torch.ops." + path if isinstance(function, torch._ops.OpOverload) else path
@@ -108,6 +115,8 @@ class Tracer(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if is_binary and method in INFIX | REFLECTED:
             left, right = (f"({word})" if " " in word or word.startswith("-") else word for word in words)
             return f"{left} {INFIX[method]} {right}" if method in INFIX else f"{right} {REFLECTED[method]} {left}"
+        if method == "cuda":
+            return f"{words[0]}.to({self.spell_device()})"
         if method in CASTS and len(words) == 1:
             return f"{words[0]}.to({self.spell(CASTS[method])})"
         return f"{words[0]}.{method}({', '.join(words[1:])})"

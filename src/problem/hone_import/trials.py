@@ -10,7 +10,7 @@ from .draft import Values
 from .reference import Reference
 from .refusal import Objection, Refusal
 from .tolerance import Solve, copies, exactly, excess
-from .trace import Tracer
+from .trace import Tracer, tensors_in
 
 DRAWS = 4
 
@@ -43,6 +43,8 @@ class Trials:
             )
         pairs = enumerate(zip(inputs, after, strict=True))
         self.written = [i for i, (x, y) in pairs if isinstance(x, torch.Tensor) and (y._version or not x.equal(y))]
+        if not self.written and not self.trace.outputs:
+            raise Objection("it neither returns nor changes a tensor")
 
     def results(self, values: Values, inputs: list[Any]) -> dict[str, torch.Tensor]:
         """The outputs, and then the inputs that have changed."""
@@ -53,7 +55,7 @@ class Trials:
         return functools.partial(self.results, values)
 
     def is_finite(self, values: Values, family: str) -> bool:
-        with contextlib.suppress(RuntimeError):
+        with contextlib.suppress(RuntimeError, IndexError):
             results = self.results(values, self.reference.generate(values, family))
             return all(x.double().isfinite().all() for x in results.values())
         return False
@@ -62,12 +64,13 @@ class Trials:
         """On the call's inputs, with the same weights."""
         first = self.reference.generate(values, family)
         outputs = exactly(self.solver(values), first)
+        names = list(self.trace.outputs or outputs)
         for _ in range(DRAWS):
             drawn = zip(self.trace.inputs, first, self.reference.generate(values, family), strict=True)
             other = exactly(self.solver(values), [x if path.startswith("self.") else y for path, x, y in drawn])
-            if any(excess(other[name], outputs[name]) > 1e-6 for name in self.trace.outputs):
+            if any(excess(other[name], outputs[name]) > 1e-6 for name in names):
                 return
-        what = "the same" if any(outputs[name].any() for name in self.trace.outputs) else "zero"
+        what = "the same" if any(outputs[name].any() for name in names) else "zero"
         raise Objection(f"its result is {what} for any input, so there is nothing to compute")
 
     def is_batch(self, dim: str, values: Values, family: str) -> bool:
@@ -87,3 +90,21 @@ class Trials:
         except (RuntimeError, IndexError, ValueError):
             return False
         return all(excess(alone[name], x[2:]) < 1e-4 for name, x in together.items())
+
+    def minds_the_rank(self, dim: str, values: Values, family: str) -> bool:
+        """Whether the user's function computes something else if the batch has two dimensions, or none."""
+        inputs = self.reference.generate(values | {dim: 1}, family)
+        wanted = self.reference(values | {dim: 1}, inputs)
+        for regroup in (lambda x: x[None], lambda x: x[0]):
+            given = {
+                path: regroup(x) if self.reference.sizes.get(path, [])[:1] == [dim] else x
+                for path, x in zip(self.trace.inputs, inputs, strict=True)
+            }
+            try:
+                found = tensors_in(self.trace.call.repeat(Tracer({}), given))
+            except Exception:
+                continue  # it takes no such call, so nobody relies on one
+            pairs = zip(found, map(regroup, wanted), strict=True)
+            if any(x.shape != y.shape or excess(x, y) > 0.01 for x, y in pairs):
+                return True
+        return False
