@@ -11,12 +11,11 @@ from typing import Any
 
 import torch
 
+from .definition_files import Json, read_definition, read_workloads
 from .draft import Draft, Names, Tensor, Values, formula, tidy
 from .file import Redirected
 from .refusal import Objection, Refusal, explained
 from .tolerance import choose_tolerances
-
-Json = dict[str, Any]
 
 MOST_BENCHMARKS = 8
 MOST_EMULATED_BYTES, MOST_MEASURED_BYTES = 1 << 20, 64 << 20
@@ -49,18 +48,6 @@ def generate({dims}, device):
 '''
 
 
-def read_json(text: str, place: str) -> Json:
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise Refusal(
-            f"{place if ':' in place else f'{place}:{error.lineno}'}: this is not JSON: {error.msg}"
-        ) from None
-    if not isinstance(value, dict):
-        raise Refusal(f"{place}: expected a JSON object")
-    return value
-
-
 def dtype_of(name: str, spec: Json) -> Any:
     if not isinstance(dtype := getattr(torch, spec["dtype"], None), torch.dtype) or "float4" in spec["dtype"]:
         raise Objection(f"{name} holds {spec['dtype']}, which is not among hone's types")
@@ -70,7 +57,7 @@ def dtype_of(name: str, spec: Json) -> Any:
 class Definition:
     def __init__(self, definition: Json, workloads: list[Json], folder: Path) -> None:
         self.definition, self.axes, self.folder = definition, definition["axes"], folder
-        self.workloads = [line.get("workload", line) for line in workloads]
+        self.workloads = workloads
         self.inputs, self.outputs, names = definition["inputs"], definition["outputs"], Names()
         self.axis_names = {axis: names.fresh(axis) for axis in self.axes}
         self.names = {name: names.fresh(name) for name in self.inputs}
@@ -227,7 +214,7 @@ class Definition:
             f"- `{self.names[name]}`: {x['description']}" for name, x in self.inputs.items() if x.get("description")
         ]
         notes = [self.definition.get("description") or "", *described, *self.definition.get("constraints", [])]
-        draft.files["notes.md"] = "\n".join(notes).strip() + "\n"
+        draft.files["notes.md"] = "\n".join(notes).replace("\0", "").strip() + "\n"
         draft.choices = [f"Timed at {len(timed)} of its {len(shapes)} shapes; the others are tests.", *reasons]
         return draft
 
@@ -243,12 +230,9 @@ def load(sources: dict[str, str]) -> dict[str, Any]:
 
 def serve(text: bytes) -> list[bytes]:
     request = json.loads(text)
-    file, lines = request["file"], enumerate(request["workloads"].splitlines(), 1)
-    definition = read_json(request["source"], file)
-    workloads = [read_json(line, f"{request['workloads_file']}:{number}") for number, line in lines if line.strip()]
-    for key in ("name", "axes", "inputs", "outputs", "reference"):
-        if key not in definition:
-            raise Refusal(f'{file} has no "{key}", so it is no definition of SOL-ExecBench or FlashInfer-Bench')
+    file = request["file"]
+    definition = read_definition(request["source"], file)
+    workloads = read_workloads(request["workloads"], request["workloads_file"], definition["axes"])
     if not workloads:
         raise Refusal(f"{file} has no workloads to give its sizes; hone looked for {request['workloads_file']}")
     torch.manual_seed(0)
