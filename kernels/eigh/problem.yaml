@@ -23,7 +23,7 @@ residuals: [equation, orthogonality, reconstruction, order]
 
 board: {name: eigh, gpus: [B200], closes: 2026-07-15}
 
-start: [simple.cu]
+start: [simple.cu, small.cu, divide.cu]
 
 benchmarks:
   - 20x32 dense 1
@@ -40,7 +40,7 @@ benchmarks:
   - 60x1024 geometric 0
   - 8x2048 dense 1
 
-emulated: [2x24 dense 1]
+emulated: [2x24 dense 1, 1x36 dense 1]
 
 small: [1x1 dense 1, 2x2 dense 1, 2x3 dense 1, 1x37 repeated 0]
 

@@ -1,6 +1,6 @@
 #include "agent/system_prompt.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -27,6 +27,14 @@ list describe_cases(const Contract& contract, const std::vector<Case>& cases) {
   return lines;
 }
 
+std::string describe_limits(const Contract& contract) {
+  std::vector<std::string> limits;
+  for (const auto& [dim, values] : contract.choices)
+    limits.push_back(fmt::format("{} is one of {}", dim, fmt::join(values, ", ")));
+  for (const auto& [dim, value] : contract.least) limits.push_back(fmt::format("{} is at least {}", dim, value));
+  return join(limits, "; ");
+}
+
 }  // namespace
 
 std::vector<std::string> write_system_prompts(const Problem& problem, const DeviceInfo& device, const Bench& bench,
@@ -44,6 +52,8 @@ std::vector<std::string> write_system_prompts(const Problem& problem, const Devi
                       {"io_fields", io.substr(start, io.find("\n\n", start) - start)},
                       {"shapes", shapes},
                       {"dims", join(contract.dims, " x ")},
+                      {"batch", problem.batch_dim},
+                      {"limits", describe_limits(contract)},
                       {"benchmarks", describe_cases(contract, problem.benchmarks)},
                       {"families", join(contract.families, ", ")},
                       {"stresses", describe_stresses(problem)},

@@ -78,6 +78,8 @@ std::string describe_tolerance(const Problem& problem) {
     lines.push_back(fmt::format("Each element of {} must be within {:g} + {:g} * abs(wanted){}.", output.name,
                                 tolerance.atol, tolerance.rtol, rms));
   }
+  lines.emplace_back("The inputs are rounded to their types, and the reference then computes in at least FP32.");
+  if (!problem.stresses.empty()) lines.back() += " Altered inputs get a wider bound if they make the reference unsure.";
   return join(lines, "\n");
 }
 
@@ -96,7 +98,11 @@ std::string describe_stresses(const Problem& problem) {
     sentences.push_back("A kernel is also checked, but never timed, on inputs whose random draws are " +
                         join(altered, ", or ") + ".");
   }
-  if (!planted.empty()) {
+  if (!planted.empty() && problem.batch_dim.empty()) {
+    sentences.push_back(fmt::format(
+        "If an input holds {}, the result must hold a NaN or an infinity{}. fmaxf, fminf and comparisons drop a NaN.",
+        join(planted, " or "), problem.propagates_nan ? "" : " wherever the reference's does"));
+  } else if (!planted.empty()) {
     sentences.push_back(fmt::format(
         "If one member of the batch holds {}, that member's result must hold a NaN or an infinity{}, and the other "
         "members must stay right. fmaxf, fminf and comparisons drop a NaN.",

@@ -148,10 +148,12 @@ def nudged(inputs: Tensors, roundings: float, keep_ties: bool) -> list[torch.Ten
 
 def other_results(request: Request, inputs: Tensors, roundings: float, keep_ties: bool) -> list[Tensors]:
     """What the reference gives when its arithmetic goes a little otherwise, as a right kernel's may."""
+    is_narrow = any(x.is_floating_point() and x.element_size() < 4 for x in inputs)
+    if not is_narrow:  # a wide `rms` then stands for operands in fewer bits, such as TF32's
+        roundings = max(roundings, *(spec["rms"] / 10 / torch.finfo(torch.float32).eps for spec in request["outputs"]))
     variants = [nudged(inputs, roundings, keep_ties) for _ in range(2)]
     variants.append(map_reals(inputs, lambda x: x * (1 + roundings * torch.finfo(x.dtype).eps)))
     results: list[Tensors] = [solve(request, variant) for variant in variants]
-    is_narrow = any(x.is_floating_point() and x.element_size() < 4 for x in inputs)
     for variant in [map_reals(inputs, torch.Tensor.double)] + ([list(inputs)] if is_narrow else []):
         try:
             results.append(run_reference(request, variant))

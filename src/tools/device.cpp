@@ -40,11 +40,22 @@ Shape named_shape(const ToolInput& input) {
   return text.empty() || text == to_string(input.turn.shape) ? input.turn.shape : bounded_case(input, text).shape;
 }
 
-Case named_case(const ToolInput& input) {
-  const std::string text = input.arguments.word("case");
+Case named_case(const ToolInput& input, const std::string& text) {
   const bool is_family =
       std::ranges::count(input.context.problem.contract.families, text.substr(0, text.find(' '))) > 0;
   return bounded_case(input, is_family ? to_string(named_shape(input)) + " " + text : text);
+}
+
+Case named_case(const ToolInput& input) { return named_case(input, input.arguments.word("case")); }
+
+// As a verdict names it, perhaps with a stress.
+Case case_to_check(const ToolInput& input) {
+  const std::string text = input.arguments.word("case");
+  for (const Stress stress : input.context.problem.stresses) {
+    const std::string mark = "+" + to_string(stress);
+    if (contains(text, mark)) return stressed(named_case(input, replace_all(text, mark, "")), stress);
+  }
+  return named_case(input);
 }
 
 // What all three say first. `passed` is for a draft that was right.
@@ -146,7 +157,7 @@ std::string profile_summary(const DraftProfile& profile, const Case& input, bool
 DraftTest run_check(DraftTester& tester, const ToolInput& input, const Candidate& kernel, const Shape& shape) {
   const int64_t draws = input.arguments.integer("draws").value_or(1);
   if (draws < 1 || draws > kMostDraws) throw UsageError("`draws` must be from 1 to {}", kMostDraws);
-  if (!input.arguments.word("case").empty()) return tester.check(kernel, named_case(input), static_cast<int>(draws));
+  if (!input.arguments.word("case").empty()) return tester.check(kernel, case_to_check(input), static_cast<int>(draws));
   if (draws > 1) throw UsageError("`draws` needs a `case`");
   return tester.check(kernel, shape, input.arguments.flag("thorough"));
 }

@@ -46,7 +46,7 @@ const std::vector<EpisodeTool>& catalogue() {
       {{"check",
         "Runs the draft on the small cases and on this turn's, and says where and by how much it is wrong. The inputs "
         "are the same each time. It also shows what the kernels print with printf.",
-        {{"case", text, R"(Only this one, as "SHAPE FAMILY [PARAMETERS]"; a small one is easier to debug)"},
+        {{"case", text, R"(Only this one, as "SHAPE FAMILY[+STRESS] [PARAMETERS]"; a small one is easier to debug)"},
          {"draws", integer, "With `case`: how many different inputs to try, to find a rare error or a race"},
          {"thorough", flag,
           "Every family and stress that the judge will use, and more draws of those that come near their bounds. Do "
@@ -63,7 +63,7 @@ const std::vector<EpisodeTool>& catalogue() {
         {{"against", integer,
           "Race the draft that passed in the call of this number instead. That tells two variants apart, and saves GPU "
           "time while the champion is slow"},
-         {"case", text, "As for `check`, to time a slow path"},
+         {"case", text, "As for `check` but without a stress, to time a slow path"},
          shape,
          knobs}},
        Needs::device,
@@ -73,7 +73,7 @@ const std::vector<EpisodeTool>& catalogue() {
         "kernel, where all threads of the block pass; it lasts until the next mark. Marks cost nothing outside this "
         "tool. On a GPU it takes several seconds, far more than `time`.",
         {{"kernel", text, "The kernel whose lines to show; the default is the slowest"},
-         {"case", text, "As for `check`; the default is the first timed case"},
+         {"case", text, "As for `time`; the default is the first timed case"},
          knobs}},
        Needs::device,
        tools::profile},

@@ -75,6 +75,16 @@ TEST(SystemPrompt, HasTheToleranceAndTheReferenceOfAProblemInPyTorch) {
               AllOf(HasSubstr("problem.py\n```python\ndef reference(a):"), HasSubstr("0.005")));
 }
 
+TEST(SystemPrompt, HasTheLimitsOfTheShapesAndABatchOnlyWhereThereIsOne) {
+  Problem problem = square();
+  problem.contract.least["n"] = 2;
+  EXPECT_THAT(prompt_for(problem, problem.general.candidate).system,
+              HasSubstr("must accept any batch.\nIn every shape, n is at least 2."));
+  problem.batch_dim.clear();
+  EXPECT_THAT(prompt_for(problem, problem.general.candidate).system,
+              AllOf(HasSubstr("odd ones too.\n"), Not(HasSubstr("member of the batch"))));
+}
+
 TEST(TurnPrompt, TellsWhatPyTorchTakesIfThatIsKnown) {
   const Problem problem = square();
   const Shape shape = problem.benchmarks.front().shape;

@@ -245,6 +245,17 @@ class Grading(unittest.TestCase):
             self.assertAlmostEqual(case.grade(lambda x, s=scale: s * (x + 5e-4)).share, 0.5, delta=0.05)
             self.assertGreater(case.grade(lambda x, s=scale: s * (x + 2e-3)).share, 1)
 
+    def test_rms_that_is_meant_for_tf32_allows_it_under_a_stress(self) -> None:
+        def tf32(x: torch.Tensor) -> torch.Tensor:
+            return (x.view(torch.int32) + 0x1000 & -0x2000).view(torch.float32)
+
+        def centred(x: torch.Tensor) -> torch.Tensor:
+            return x - x.mean(-1, True)
+
+        for rms, failing in ((5e-3, []), (2e-5, ["shifted"])):
+            case = Problem({"reference": centred}, x=("float32", ROWS), out=("float32", ROWS, 2e-5, 0, rms))
+            self.assertEqual(list(case.failures(lambda x: centred(tf32(x)), ["shifted"])), failing)
+
     def test_rms_leaves_room_where_a_case_magnifies_rounding(self) -> None:
         def generate(rows: int, width: int) -> torch.Tensor:
             return (x := torch.randn(rows, width)) - x.mean(-1, True)

@@ -1,5 +1,6 @@
 """`hone problem import FILE.py`."""
 
+import json
 import re
 import unittest
 
@@ -39,6 +40,12 @@ class Shapes(unittest.TestCase):
         ):
             with self.subTest(body):
                 self.assertRegex(import_code(function_of(body))["problem.yaml"], r"x: {type: f32, dims: \[\w+, 64\]}")
+
+    def test_least_sizes_also_hold_together(self):
+        yaml = import_code(module_of("nn.Conv2d(3, 4, 3), nn.InstanceNorm2d(4)", "torch.randn(8, 3, 40, 50)"))[
+            "problem.yaml"
+        ]
+        self.assertIn("least: {input_2: 4, input_3: 4}", yaml)
 
     def test_branch_on_a_size_of_one_keeps_that_size_out(self):
         yaml = import_code(function_of("x * 3 if x.shape[0] == 1 else x * 2"))["problem.yaml"]
@@ -115,6 +122,12 @@ class Values(unittest.TestCase):
         self.assertEqual((len(table), int(index.max())), (7, 6))
         self.assertGreater(gain.std(), 0.05)
 
+    def test_some_targets_of_a_loss_are_those_that_it_ignores(self):
+        given = {"inputs": "torch.randn(99, 50), torch.randint(50, (99,))", "parameters": "x, y"}
+        files = import_code(function_of("nn.functional.cross_entropy(x, y)", **given))
+        targets = names_in(files["problem.py"])["generate"](1000, 3, "example", "cpu")[1]
+        self.assertEqual(targets.unique().tolist(), [-100, 0, 1, 2])
+
     def test_inputs_get_signs_only_where_the_reference_takes_them(self):
         self.assertIn("[normal, example]", import_code(function_of("x.relu()", "torch.rand(32, 64)"))["problem.yaml"])
         self.assertIn("[example]", import_code(function_of("x.log()", "torch.rand(32, 64)"))["problem.yaml"])
@@ -181,6 +194,19 @@ class Command(WithHone):
         self.assertIn("slightly off", self.hone("problem", "check", "gate"))
         self.write("rough.cu", self.read("kernels/gate/simple.cu").replace("0.5f", "0.501f"))
         self.assertIn("elements are wrong", self.hone("try", "rough.cu", "--problem", "gate", status=1))
+
+    def test_model_can_check_a_stress_case_by_its_name(self):
+        self.write("gate.py", source_of(GATE))
+        self.hone("problem", "import", "gate.py")
+        self.start_from("gate", GATE_KERNEL.replace("-0.5f * x[start + i]", "-0.5f * fmaxf(x[start + i], -1e30f)"))
+        self.write("kernels/gate/problem.yaml", self.read("kernels/gate/problem.yaml").replace("start:", "# start:"))
+        self.hone("episode", "start", "--problem", "gate")
+        self.hone("episode", "step", "1", "edit", "{}", "--content", "kernels/gate/simple.cu", "--problem", "gate")
+        for stress, status, words in (("large", 0, "Right on 4x52 example+large"), ("nan", 1, "which must show")):
+            arguments = json.dumps({"case": f"4x52 example+{stress}"})
+            self.assertIn(
+                words, self.hone("episode", "step", "1", "check", arguments, "--problem", "gate", status=status)
+            )
 
     def test_function_is_named_after_a_colon_and_a_refusal_writes_nothing(self):
         self.write("helper.py", "def twice(x):\n    return x + missing\n")

@@ -1,6 +1,8 @@
 """`hone profile`, and the commands that take its problems."""
 
+import importlib
 import json
+import unittest
 
 import torch
 from importing import GATE, GATE_KERNEL, WithHone, source_of
@@ -37,6 +39,36 @@ with torch.no_grad():
 )
 
 
+class Choice(unittest.TestCase):
+    """On made-up times: a block of 100 µs holds a norm of 30 and a product of 60, and another norm takes 20."""
+
+    def choose(self, floor_shares, top=5, steps_of_block=10):
+        profile, recorder = (importlib.import_module(f"hone_import.{name}") for name in ("profile", "recorder"))
+        groups = {name: recorder.Group(torch.nn.ReLU(), False) for name in ("block", "norm", "product")}
+        for i, (name, time, is_inside) in enumerate(
+            [("block", 100, 0), ("norm", 30, 1), ("product", 60, 1), ("norm", 20, 0)]
+        ):
+            variant = groups[name].variants[i] = recorder.Variant(None)
+            variant.times, variant.outer = [time], [frozenset([groups["block"]] * is_inside)]
+        candidates = []
+        for (name, group), share in zip(groups.items(), floor_shares, strict=True):
+            candidates.append(candidate := object.__new__(profile.Candidate))
+            steps = steps_of_block if name == "block" else 1
+            vars(candidate).update(
+                group=group, reason="", steps=steps, floor_share=share, problem=name, make_problem=id
+            )
+        chosen = profile.choose(candidates, {"modules": [], "top": top})
+        return [(candidate.problem, saving) for candidate, saving in chosen]
+
+    def test_time_inside_a_chosen_module_is_not_counted_again(self):
+        self.assertEqual(self.choose([0.5, 0.25, 0.75]), [("block", 50), ("norm", 15)])
+        self.assertEqual(self.choose([0.5, 0.25, 0.75], top=1), [("block", 50)])
+
+    def test_module_is_left_to_its_parts_if_it_is_long_or_holds_a_chosen_one(self):
+        self.assertEqual(self.choose([0.5, 0.25, 0.75], steps_of_block=100), [("norm", 37.5), ("product", 15)])
+        self.assertEqual(self.choose([0.75, 0.25, 1]), [("norm", 37.5)])
+
+
 class Profile(WithHone):
     def profile(self, *flags):
         self.write("serve.py", PROGRAM)
@@ -44,14 +76,13 @@ class Profile(WithHone):
         return {row["module"]: row for row in json.loads(self.read("out"))["modules"]}
 
     def test_modules_that_are_alike_become_one_problem_at_their_shapes_and_keep_it(self):
-        rows = self.profile()
+        rows = self.profile("--module", "Model")
         self.assertEqual(
             (rows["first"]["instances"], rows["first"]["calls"], rows["first"]["problem"]), (2, 12, "model")
         )
         self.assertRegex(self.read("kernels/model/problem.yaml"), r"benchmarks:\n(  - (512|64)x256 example\n){2}")
-        self.assertEqual(sum(bool(rows[name]["problem"]) for name in ("slow", "slow.0")), 1)
         self.assertRegex(rows["picky"]["remark"], r"serve.py:\d+: a size or a branch depends")
-        self.assertGreaterEqual(rows["Net"]["us"], rows["slow"]["us"])
+        self.assertGreater(rows["slow.0"]["us"], 0)
 
         self.write("kernels/model/notes.md", "mine")
         rows = self.profile("--module", "second")

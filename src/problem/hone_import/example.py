@@ -20,7 +20,7 @@ class Example:
     dtype: torch.dtype
     size: tuple[int, ...]
     device: torch.device
-    kind: str  # "flags", "integers", "levels", "uniform" or "normal"
+    kind: str  # "flags", "integers", "levels", "zeros", "uniform" or "normal"
     numbers: tuple[float, ...]  # the share of true flags, the levels, the least and the most, or mean and deviation
 
     @staticmethod
@@ -40,6 +40,8 @@ class Example:
         if self.kind == "levels":
             levels = ", ".join(repr(level) if math.isfinite(level) else f'float("{level}")' for level in self.numbers)
             return f"torch.tensor([{levels}], device=device)[torch.randint({len(self.numbers)}, {size})]"
+        if self.kind == "zeros":  # they may be a sum of squares, and an epsilon matters only while they are 0
+            return f"{empty}.uniform_(-0.1, 0.25).relu()"
         if self.kind != "integers":
             return f"{empty}.{self.kind}_({', '.join(map(short, self.numbers))})"
         least, most = map(int, self.numbers)
@@ -69,8 +71,10 @@ def distribution(x: torch.Tensor) -> tuple[str, tuple[float, ...]]:
     if 1 < len(levels) <= MOST_LEVELS and len(sample) >= LEAST_TELLING:
         return "levels", tuple(levels.tolist())
     least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
+    if least == most == 0:
+        return "zeros", ()
     if least == most or len(finite) < LEAST_TELLING:
-        return "uniform", (least - abs(least) / 4, most + (abs(most) or 1) / 4)  # zeros may be a sum of squares
+        return "uniform", (least - abs(least) / 4, most + (abs(most) or 1) / 4)
     if least < 0 < most and most - least > WIDEST_UNIFORM * (deviation := float(finite.std())):
         return "normal", (round(float(finite.mean()) / deviation, 1) * deviation + 0.0, deviation)
     return "uniform", (least, most)

@@ -63,6 +63,16 @@ class Importer:
             self.trace.fix(dim)
         self.take_reference()
         self.first = next((size[0] for size in self.reference.sizes.values() if size), "")
+        self.least = self.least_together()
+
+    def least_together(self) -> Values:
+        """Each least value holds beside the example's other sizes, but an image of 1 x 1 may still be too small."""
+        example, least = self.trace.dims, self.least
+        for raised in ([], [dim for dim in least if least[dim] > 1], [dim for dim in least if dim != self.first]):
+            for step in (1, 2, 4):
+                if self.reference.fits(values := least | {dim: min(least[dim] + step, example[dim]) for dim in raised}):
+                    return values
+        return least
 
     def take_reference(self) -> None:
         self.reference = Reference(self.trace, self.own_inputs)

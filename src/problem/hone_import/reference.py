@@ -41,7 +41,9 @@ class Reference:
     def redrawn(self) -> list[str]:
         """The inputs that the family `normal` makes standard normal, since the example may lack a sign or a range."""
         examples = {path: self.call.examples[path] for path in self.sizes if path in self.call.leaves}
-        return [path for path, x in examples.items() if x.kind == "uniform" and x.size and not self.own_inputs]
+        return [
+            path for path, x in examples.items() if x.kind in ("uniform", "zeros") and x.size and not self.own_inputs
+        ]
 
     def rescaling(self, path: str) -> str:
         """A layer with fewer inputs gets larger weights, so that its results are as large as in the example."""
@@ -50,6 +52,14 @@ class Reference:
         ratios = [f"{length} / {size}" for length, size in summed if size.isidentifier()]
         is_layer = path.startswith("self.") and path.endswith("weight") and example.is_centred()
         return f" * ({' * '.join(ratios)}) ** 0.5" if is_layer and ratios else ""
+
+    def ignoring(self, path: str, size: str) -> str:
+        """A loss skips the targets of one value, which an example seldom has and real data often does."""
+        code = " ".join(self.lines)
+        integers = [other for other in self.sizes if self.call.examples[other].kind == "integers"]
+        if integers != [path] or "F.embedding" in code or not (ignored := re.search(r"ignore_index=(-?\d+)", code)):
+            return ""
+        return f".masked_fill(torch.rand({size}, device=device) < 0.1, {ignored[1]})"
 
     def text(self, with_normal: bool = True) -> str:
         dims, drawn, redrawn = self.trace.dims, [], []
@@ -67,7 +77,7 @@ class Reference:
             draw = self.call.examples[path].draw(size, dims)
             if with_normal and path in self.redrawn():
                 redrawn.append(f"    {name} = torch.randn({size}, device=device)")
-            drawn.append(f"{name} = {draw}{self.rescaling(path)}")
+            drawn.append(f"{name} = {draw}{self.rescaling(path)}{self.ignoring(path, size)}")
         drawn += [f'if family == "{NORMAL}":', *redrawn] * bool(redrawn)
         functions = {
             f"reference({', '.join(self.names + self.needed)})": self.lines,
