@@ -59,7 +59,7 @@ std::string patch_text(const std::string& prefix) { return fmt::format(kPatch, p
 std::string drop_in_text(const Problem& problem, const std::string& function) {
   const std::string kernels = module_kernels_text(problem, false, "lambda inputs: SOLVER.shape_with_kernel(inputs)",
                                                   R"(names_in(REFERENCE, "problem.py")["reference"])", function);
-  const std::string text =
+  std::string text =
       fmt::format("\n\nREFERENCE = {}\n\nMODULES = [\n    {},\n]\n{}",
                   python_long_string(problem.torch.value().modules.at("problem")), kernels, patch_text());
   if (problem.module.source.empty()) return text;

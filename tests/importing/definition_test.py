@@ -54,7 +54,7 @@ class InProcess(unittest.TestCase):
         self.assertIn("emulated:\n  - 2\n", yaml)
 
     def test_many_workloads_give_a_few_benchmarks_and_the_rest_are_tests(self):
-        yaml = import_definition(loads=lines(workloads(*range(1, 16))))["problem.yaml"]
+        yaml = import_definition(loads=lines(workloads(*range(16))))["problem.yaml"]
         self.assertIn("benchmarks:\n" + "".join(f"  - {rows}x16384\n" for rows in range(1, 16, 2)), yaml)
         self.assertIn("tests:\n" + "".join(f"  - {rows}x16384\n" for rows in range(2, 16, 2)), yaml)
 

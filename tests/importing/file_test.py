@@ -149,6 +149,13 @@ class Values(unittest.TestCase):
         self.assertIn("x.exp()", import_code("@torch.compile\n" + function_of("x.exp()"))["problem.py"])
         self.assertIn("torch.lstm(", import_code(module_of("nn.LSTM(16, 16)", "torch.randn(5, 4, 16)"))["problem.py"])
 
+    def test_product_of_a_product_may_round_to_16_bits_in_between(self):
+        given = "torch.randn(32, 32).bfloat16()"
+        self.assertEqual(rms_of(import_code(function_of("x @ x", given))), 0.001)
+        self.assertEqual(
+            rms_of(import_code(function_of("(x.float() @ x.float() @ x.float()).bfloat16()", given))), 0.02
+        )
+
     def test_tolerance_follows_the_precision_that_pytorch_itself_has(self):
         product = module_of("nn.Linear(64, 64), nn.GELU(), nn.Linear(64, 64)", "torch.randn(32, 64)")
         narrow = product.replace("64))\n", "64)).bfloat16()\n").replace("(32, 64)", "(32, 64).bfloat16()")

@@ -57,7 +57,7 @@ class Choice(unittest.TestCase):
             vars(candidate).update(
                 group=group, reason="", steps=steps, floor_share=share, problem=name, make_problem=id
             )
-        chosen = profile.choose(candidates, {"modules": [], "top": top})
+        chosen = profile.choose(candidates, {"modules": [], "top": top}, 1)
         return [(candidate.problem, saving) for candidate, saving in chosen]
 
     def test_time_inside_a_chosen_module_is_not_counted_again(self):
@@ -66,7 +66,7 @@ class Choice(unittest.TestCase):
 
     def test_module_is_left_to_its_parts_if_it_is_long_or_holds_a_chosen_one(self):
         self.assertEqual(self.choose([0.5, 0.25, 0.75], steps_of_block=100), [("norm", 37.5), ("product", 15)])
-        self.assertEqual(self.choose([0.75, 0.25, 1]), [("norm", 37.5)])
+        self.assertEqual(self.choose([0.75, 0.25, 0.99]), [("norm", 37.5)])
 
 
 class Profile(WithHone):

@@ -46,7 +46,10 @@ def read_workloads(text: str, file: str, axes: Json) -> list[Json]:
         if not line.strip():
             continue
         entry = read_json(line, file, number)
-        workloads.append(workload := {"axes": {}, "inputs": {}} | entry.get("workload", entry))
+        workload = {"axes": {}, "inputs": {}} | entry.get("workload", entry)
+        if 0 in workload["axes"].values():
+            continue  # no kernel is judged on an empty tensor
+        workloads.append(workload)
         for axis in (axis for axis, spec in axes.items() if spec["type"] == "var"):
             require_length(workload["axes"].get(axis), axis, f"{file}:{number}")
     return workloads

@@ -39,7 +39,7 @@ def trace_call(call: Call) -> Symbolic:
         raise Objection("the example has no tensor")
     with FakeTensorMode(allow_non_fake_inputs=True):  # so that a mistake is told with sizes, and not with symbols
         blanks = {path: torch.empty(x.size, dtype=x.dtype, device=x.device) for path, x in call.examples.items()}
-        with Limited(), torch.backends.mkldnn.flags(enabled=False):  # which would hide a recurrent layer's steps
+        with Limited(), torch.backends.mkldnn.flags(False, allow_tf32=None):  # it would hide a recurrence's steps
             call.repeat(Tracer({}), blanks)
     if call.numbers():
         try:

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 MOST_RANKED = 40
 MOST_STEPS = 60  # of a module that is chosen unasked: a whole network is more than a model can write at once
 MOST_SHAPES = 3
+LEAST_SHARE = 0.005  # of all the time, for a saving to be worth a climb
 
 
 def run_program(request: Json, recorder: Recorder) -> None:
@@ -94,7 +95,7 @@ class Candidate:
             self.reason = str(refusal)
 
 
-def choose(candidates: list[Candidate], request: Json) -> list[tuple[Candidate, float]]:
+def choose(candidates: list[Candidate], request: Json, least_saving: float) -> list[tuple[Candidate, float]]:
     """With what each could save. Time inside a chosen module counts for that one alone."""
     wanted, chosen = request["modules"], list[tuple[Candidate, float]]()
     if wanted:
@@ -104,7 +105,7 @@ def choose(candidates: list[Candidate], request: Json) -> list[tuple[Candidate, 
     while (left := [each for each in left if not each.reason]) and (wanted or len(chosen) < request["top"]):
         outer = [each.group for each, _ in chosen]
         left.remove(best := max(left, key=lambda each: each.saving(outer)))
-        if wanted or (best.saving(outer) > 0 and not any(group.is_inside(best.group) for group in outer)):
+        if wanted or (best.saving(outer) > least_saving and not any(group.is_inside(best.group) for group in outer)):
             best.make_problem(request)
             chosen += [(best, best.saving(outer))] if best.problem else []
     return chosen
@@ -120,7 +121,7 @@ def serve(text: bytes) -> list[bytes]:
     groups = [group for i, group in enumerate(groups) if i < MOST_RANKED or group.is_named(request["modules"])]
     rates = Rates(device)
     candidates = [Candidate(group, rates) for group in groups]
-    chosen = dict(choose(candidates, request))
+    chosen = dict(choose(candidates, request, LEAST_SHARE * recorder.total_time()))
 
     def row(each: Candidate) -> Json:
         group, remark = each.group, each.reason

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 from typing import Any
 
 import torch
@@ -95,7 +96,7 @@ class Trials:
         """Whether the user's function computes something else if the batch has two dimensions, or none."""
         inputs = self.reference.generate(values | {dim: 1}, family)
         wanted = self.reference(values | {dim: 1}, inputs)
-        for regroup in (lambda x: x[None], lambda x: x[0]):
+        for regroup in (operator.itemgetter(None), operator.itemgetter(0)):
             given = {
                 path: regroup(x) if self.reference.sizes.get(path, [])[:1] == [dim] else x
                 for path, x in zip(self.trace.inputs, inputs, strict=True)
