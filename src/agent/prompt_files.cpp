@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "problem/torch_source.h"
 #include "support/diff.h"
 
 namespace hone {
@@ -49,7 +50,9 @@ std::vector<PromptFile> shown_files(const Candidate& candidate, const Problem& p
 std::vector<PromptFile> checker_files(const Problem& problem) {
   std::vector<PromptFile> files;
   if (problem.torch) {
-    for (const auto& [name, text] : problem.torch->modules) files.push_back(file_of(name + ".py", text));
+    for (const auto& [name, code] :
+         code_in_use(*problem.torch))  // the folder's other files are the user's own business
+      files.push_back(file_of(name + ".py", problem.torch->modules.at(name)));
     std::ranges::stable_partition(files, [](const PromptFile& file) { return file.name == "problem.py"; });
     return files;
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "export/python_text.h"
 
 namespace hone {
@@ -34,24 +32,23 @@ class ModelNew(names_in(ORIGINAL, "original.py")[{name}]):
 std::string module_kernels_text(const Problem& problem, bool has_backward, const std::string& shape_of,
                                 const std::string& reference, const std::string& run) {
   const std::vector<Tensor>& inputs = problem.contract.inputs;
-  std::vector<int64_t> written;
+  std::vector<int64_t> written, scalars;
   for (int64_t i = 0; i < std::ssize(inputs); ++i) {
     if (inputs[i].is_inout()) written.push_back(i);
+    if (inputs[i].is_scalar()) scalars.push_back(i);
   }
-  const auto flag = [](bool value) { return value ? "True" : "False"; };
   return fmt::format(R"(ModuleKernels(
         {},
         {},
         written={},
-        has_scalars={},
+        scalars={},
         has_backward={},
         shape_of={},
         reference=lambda: {},
         run={},
     ))",
                      python_string(problem.module.name), python_list(problem.module.inputs), python_list(written),
-                     flag(std::ranges::any_of(inputs, &Tensor::is_scalar)), flag(has_backward), shape_of, reference,
-                     run);
+                     python_list(scalars), has_backward ? "True" : "False", shape_of, reference, run);
 }
 
 std::string patch_text(const std::string& prefix) { return fmt::format(kPatch, prefix); }

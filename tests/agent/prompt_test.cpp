@@ -75,6 +75,14 @@ TEST(SystemPrompt, HasTheToleranceAndTheReferenceOfAProblemInPyTorch) {
               AllOf(HasSubstr("problem.py\n```python\ndef reference(a):"), HasSubstr("0.005")));
 }
 
+TEST(SystemPrompt, LacksThePythonFilesThatTheReferenceDoesNotUse) {
+  Problem problem = square();
+  problem.torch =
+      TorchSource{.modules = {{"problem", "import used\n"}, {"used", "SHOWN = 1\n"}, {"original", "TOKEN = 2\n"}}};
+  EXPECT_THAT(prompt_for(problem, problem.general.candidate).system,
+              AllOf(HasSubstr("SHOWN"), Not(HasSubstr("TOKEN"))));
+}
+
 TEST(SystemPrompt, HasTheLimitsOfTheShapesAndABatchOnlyWhereThereIsOne) {
   Problem problem = square();
   problem.contract.least["n"] = 2;

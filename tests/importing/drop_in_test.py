@@ -8,6 +8,7 @@ import json
 import re
 import sys
 import unittest
+from unittest import mock
 
 import torch
 from importing import GATE, GATE_KERNEL, WithHone, import_code, names_in, source_of
@@ -31,10 +32,10 @@ def kernels_for(code):
     files = import_code(code)
     yaml, reference = files["problem.yaml"], names_in(files["problem.py"])["reference"]
     roles = re.findall(r"(?m)^  \w+: {type.*", yaml.partition("outputs:")[0])
-    written = [i for i, line in enumerate(roles) if "inout" in line]
+    written, scalars = ([i for i, line in enumerate(roles) if role in line] for role in ("inout", "scalar"))
     name, paths = (json.loads(re.search(rf"  {key}: (.*)", yaml)[1]) for key in ("class", "inputs"))
     run = torch.no_grad(reference)
-    return drop_in.ModuleKernels(name, paths, written, "scalar" in yaml, False, lambda _: {}, lambda: reference, run)
+    return drop_in.ModuleKernels(name, paths, written, scalars, False, lambda _: {}, lambda: reference, run)
 
 
 BLOCK = kernels_for(
@@ -98,6 +99,7 @@ class DropIn(unittest.TestCase):
 
     def test_call_that_lacks_an_input_or_a_kernel_runs_the_own_code(self):
         self.assertEqual(self.kernel_calls(self.x, self.y), 0)
+        self.assertEqual(self.kernel_calls(self.x, self.y, torch.tensor(3.0)), 0)
         self.block, self.twin, self.kernels = patched(Block().eval(), BLOCK._replace(shape_of=lambda _: None))
         self.assertEqual(self.kernel_calls(), 0)
 
@@ -192,6 +194,21 @@ class Exports(WithHone):
         (kernels,) = names["MODULES"]
         x, gain = names["get_inputs"]()[0], models[1].gain.cpu()
         torch.testing.assert_close(kernels.solve_in_pytorch({}, [x, gain]), models[1].cpu()(x))
+
+    def test_file_launches_its_kernel_for_a_module_on_a_card(self):
+        self.hone("export")
+        exec(self.read("submission.py"), names := {})
+        launches = []
+        solve = mock.Mock(side_effect=lambda x, gain: [launches.append(x.shape) or torch.zeros_like(x)])
+        with (
+            mock.patch.object(torch.Tensor, "is_cuda", True),
+            mock.patch.multiple(torch.cuda, device=mock.MagicMock(), is_current_stream_capturing=bool),
+            mock.patch.object(names["SOLVER"], "solve", solve),
+            mock.patch.object(names["ROUTER"], "plan_for", side_effect=[None, ValueError("no kernel runs it")]),
+        ):
+            names["enter_context"], model = id, names["ModelNew"](256)
+            results = [model(torch.ones(rows, 256)).any().item() for rows in (3, 3, 5, 5)]
+        self.assertEqual((results, launches), ([True, False, True, True], [(3, 256)]))
 
     def test_package_patches_each_such_module_of_a_model(self):
         sys.path.insert(0, str(install_package(self.space, "gates", ["gate"], "--sweep", "2")))

@@ -96,7 +96,7 @@ class StreamSolver(Solver):
     def shape_with_kernel(self, given: list[Any]) -> dict[str, int] | None:
         """Nothing if no kernel takes these arguments."""
         named = [(tensor, x) for tensor, x in zip(self.given, given, strict=True) if tensor.kind != "scalar"]
-        if not all(isinstance(x, torch.Tensor) and x.is_cuda and x.device == named[0][1].device for _, x in named):
+        if not all(x.is_cuda and x.device == named[0][1].device for _, x in named):
             return None
         sizes = [getattr(x, "shape", ()) for x in given]
         dtypes = [getattr(x, "dtype", tensor.dtype) for tensor, x in zip(self.given, given, strict=True)]

@@ -143,7 +143,7 @@ class Operator:
 
     def shape_with_kernel(self, arguments: Sequence[Any]) -> dict[str, int] | None:
         """Nothing if a call would not reach a kernel."""
-        with contextlib.suppress(ValueError, TypeError, AttributeError, Unfit):
+        with contextlib.suppress(ValueError, Unfit):
             call = self.read(arguments)
             device = call.tensors()[0][1].device
             has_own_ranks = all(x.dim() == len(tensor.dims) for tensor, x in call.tensors())  # a module may mind them

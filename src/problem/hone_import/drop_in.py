@@ -25,7 +25,7 @@ class ModuleKernels(NamedTuple):
     class_name: str
     paths: list[str]  # where a call has each input
     written: list[int]  # the inputs that change
-    has_scalars: bool  # whether the call's floats are inputs, and not constants
+    scalars: list[int]  # those that are floats; without any, a call's floats are constants
     has_backward: bool  # whether `run` has kernels for its gradient
     shape_of: Callable[[list[Any]], dict[str, int] | None]  # nothing if no kernel takes them
     reference: Callable[[], Callable[..., Any]]
@@ -130,7 +130,7 @@ class DropIn:
         self.module, self.candidates = module, candidates
         self.__wrapped__: Callable[..., Any] = module.forward
         self.weight_paths = sorted({path for each in candidates for path in each.paths if path.startswith("self.")})
-        self.has_scalars = all(each.has_scalars for each in candidates)
+        self.has_scalars = all(each.scalars for each in candidates)
         self.state: list[Any] = []
         self.weights: list[Any] = []
         self.calls: dict[Any, ServedCall | None] = {}
@@ -193,7 +193,10 @@ class DropIn:
         self.calls[key] = None
         for kernels in self.candidates if len({x.device for x in tensors_in([leaves, result])}) == 1 else []:
             own_places = [places.get(path, -1) for path in kernels.paths]
-            if -1 in own_places or (values := kernels.shape_of([leaves[place] for place in own_places])) is None:
+            inputs = [leaves[place] for place in own_places]
+            if -1 in own_places or [i for i, x in enumerate(inputs) if not torch.is_tensor(x)] != kernels.scalars:
+                continue
+            if (values := kernels.shape_of(inputs)) is None:
                 continue
             if trace_reference(kernels, values, leaves, own_places) == tracer.lines:
                 self.calls[key] = ServedCall(kernels, values, own_places, shell, tracer.has_autograd)
@@ -204,6 +207,7 @@ class DropIn:
 def names_in(source: str, file: str) -> dict[str, Any]:
     """For a Python file that an export carries as a string."""
     module = sys.modules[f"hone_{id(source)}"] = types.ModuleType(f"hone_{id(source)}")
+    module.__file__ = file
     exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     return vars(module)
 
