@@ -44,7 +44,7 @@ TEST_F(Scaffold, NothingIsOverwrittenAndBadNamesAreRefused) {
   for (const char* name : {"", "two words", "..", "1st"})
     EXPECT_EQ(space_.hone({"problem", "new", name, "--reference", "cuda"}).status, 2) << name;
   EXPECT_TRUE(exited(space_.hone({"problem", "new"}), 2, "needs a name"));
-  EXPECT_TRUE(exited(space_.hone({"problem", "import", "kernels"}), 2, "no task.yml"));
+  EXPECT_TRUE(exited(space_.hone({"problem", "import", "kernels"}), 2, "kernels is nothing to import"));
 }
 
 class InPyTorch : public Scaffold {
