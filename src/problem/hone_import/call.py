@@ -10,9 +10,7 @@ import torch
 
 from .example import Example
 from .refusal import Objection
-from .trace import Tracer, leaves_of_call, map_leaves
-
-PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.device, torch.Size)
+from .trace import PLAIN_ARGUMENTS, Tracer, leaves_of_call, map_leaves
 
 
 @dataclass
@@ -56,7 +54,7 @@ class Call:
     def leaves(self) -> dict[str, Any]:
         leaves = leaves_of_call(self.function, *self.arguments)
         for path, leaf in leaves.items():
-            if not isinstance(leaf, (Example, Number, *PLAIN)):
+            if not isinstance(leaf, (Example, Number, *PLAIN_ARGUMENTS)):
                 raise Objection(f"{path} is a {type(leaf).__name__}, and a kernel takes only tensors and numbers")
         return leaves
 

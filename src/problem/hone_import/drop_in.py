@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .trace import Tracer, leaves_of_call, map_leaves, tensors_in
+from .trace import PLAIN_ARGUMENTS, Tracer, leaves_of_call, map_leaves, tensors_in
 
-PLAIN_ARGUMENTS = (bool, int, float, str, type(None), torch.dtype, torch.device, torch.Size)
 CALLS_KEPT = 256
 
 

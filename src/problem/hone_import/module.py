@@ -8,13 +8,13 @@ from typing import NamedTuple
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from .call import PLAIN, Call
+from .call import Call
 from .draft import Draft, Tensor, Values, formula, listed
 from .reference import EXAMPLE, NORMAL, Reference, evaluate
 from .refusal import Objection, explained
 from .symbolic import Limited, Symbolic
 from .tolerance import choose_tolerances
-from .trace import Tracer
+from .trace import PLAIN_ARGUMENTS, Tracer
 from .trials import Trials
 
 MOST_TIMED_BYTES = 4 << 30  # the judge holds several copies
@@ -185,7 +185,7 @@ class Importer:
             kind = {"scalar": "Scalars", "inout": "Written in place"}.get(tensor.role, kind)
             size = "" if tensor.role == "scalar" else f" ({str(tensor.dtype)[6:]} {listed(tensor.dims)})"
             groups.setdefault(kind, []).append(tensor.name + size)
-        constants = {path: leaf for path, leaf in self.call.leaves.items() if isinstance(leaf, PLAIN)}
+        constants = {path: leaf for path, leaf in self.call.leaves.items() if isinstance(leaf, PLAIN_ARGUMENTS)}
         constants |= {path: value for path, value in self.call.numbers().items() if path not in trace.scalars}
         groups["Constants"] = [f"{path} = {value!r}" for path, value in constants.items()]
         groups["Timed at"] = [f"{dim} = {value}" for dim, value in timed.items()]

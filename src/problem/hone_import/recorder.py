@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch.profiler import ProfilerActivity, profile, record_function
 
-from .call import PLAIN, Call
+from .call import Call
 from .example import Example
-from .trace import map_leaves, tensors_in
+from .trace import PLAIN_ARGUMENTS, map_leaves, tensors_in
 
 MOST_CALLS = 10_000
 LABEL, OWN_WORK = "hone module ", "hone's own work"
@@ -73,7 +73,7 @@ class Group:
 def kind_of(leaf: Any) -> Any:
     if isinstance(leaf, torch.Tensor):
         return leaf.dtype, leaf.dim()
-    return leaf if isinstance(leaf, PLAIN) and type(leaf) is not float else type(leaf)
+    return leaf if isinstance(leaf, PLAIN_ARGUMENTS) and type(leaf) is not float else type(leaf)
 
 
 class Recorder:

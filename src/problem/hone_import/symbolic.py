@@ -14,10 +14,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._sympy.printers import PythonPrinter
 
-from .call import PLAIN, Call
+from .call import Call
 from .draft import Names, Values, tidy
 from .refusal import Objection, place_in
-from .trace import Tracer, map_leaves, tensors_in
+from .trace import PLAIN_ARGUMENTS, Tracer, map_leaves, tensors_in
 
 MOST_OPERATIONS = 1000
 LARGEST_FIXED = 11  # a size up to this, such as a filter's, is taken for a part of the operator
@@ -175,6 +175,6 @@ class Symbolic:
 
 
 def require_plain(leaf: Any) -> None:
-    if not isinstance(leaf, (torch.Tensor, *PLAIN)) or isinstance(leaf, torch.Size):
+    if not isinstance(leaf, (torch.Tensor, *PLAIN_ARGUMENTS)) or isinstance(leaf, torch.Size):
         kind = "size" if isinstance(leaf, torch.SymInt | torch.Size) else type(leaf).__name__
         raise Objection(f"it returns a {kind}, and hone takes tensors, alone or in tuples, lists and dicts")

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+PLAIN_ARGUMENTS = (bool, int, float, str, type(None), torch.dtype, torch.device, torch.Size)
 INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "matmul": "@", "pow": "**", "__pow__": "**"}
 REFLECTED = {"__radd__": "+", "__rsub__": "-", "__rmul__": "*", "__rdiv__": "/", "__rtruediv__": "/", "__rpow__": "**"}
 CASTS = {"float": torch.float32, "double": torch.float64, "half": torch.float16, "bfloat16": torch.bfloat16}
